@@ -1,0 +1,56 @@
+"""What every image has, whatever its spec. docs/contract.md says it in words."""
+
+from typing import Literal, get_args
+
+Architecture = Literal["amd64", "arm64"]
+ARCHITECTURES: tuple[Architecture, ...] = get_args(Architecture)
+# What the kernel, and so Python's packaging, calls each.
+MACHINES: dict[Architecture, str] = {"amd64": "x86_64", "arm64": "aarch64"}
+
+DEFAULT_NAME = "agent-runtime"
+BASE = "debian:stable-slim"
+NODE_LTS = 26
+
+PACKAGES = (
+    "ca-certificates",
+    "coreutils",
+    "curl",
+    "git",
+    "gosu",
+    "less",
+    "libatomic1",  # Node 25 and later need it, and NodeSource's package may not say so.
+    "libnss-wrapper",
+    "openssh-client",
+    "procps",
+    "python3",
+    "python3-pip",
+    "python3-venv",
+    "ripgrep",
+    "tini",
+)
+COMMANDS = ("python3", "pip3", "git", "gosu", "tini", "curl", "rg", "ps", "less", "ssh")
+LEFT_OUT = ("cc", "gcc", "g++", "clang", "rustc", "cargo", "go", "ruby", "php", "java")
+
+USER = "agent"
+DEFAULT_ID = 1000
+HOME = "/config/agents"
+WORKSPACE = "/workspace"
+OVERRIDES = "/opt/agents"
+PATH = f"{OVERRIDES}:/usr/local/bin:/usr/bin:/bin"
+ENV = {"PATH": PATH, "CHARTR_NO_PATH_PROBE": "1", "LANG": "C.UTF-8"}
+
+AS_AGENT = "/usr/local/bin/as-agent"
+KIT_FOLDER = "/usr/local/lib/imagekit"
+AGENTS_FOLDER = "/usr/local/lib/agents"
+APP_FOLDER = "/usr/local/lib/app"
+HOOK_FILES_FOLDER = f"{KIT_FOLDER}/files"
+MANIFEST = "/usr/local/share/imagekit/manifest.json"
+
+# The hardening that the compose examples and `imagekit run` share.
+CAPABILITIES = ("CHOWN", "SETGID", "SETUID")
+SECURITY_OPTIONS = ("no-new-privileges:true",)
+# gemini binds its encrypted credential file to the hostname.
+HOSTNAME = "agents"
+
+# Every time that a build would take from the clock: 2026-01-01. Moving it changes every layer.
+EPOCH = 1767225600

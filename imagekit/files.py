@@ -1,0 +1,34 @@
+"""Reading and writing users' files: within a limit, and whole or not at all."""
+
+import os
+from pathlib import Path
+
+from imagekit.errors import InputError
+
+MEGABYTE = 1_000_000
+
+
+def read_limited(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from error
+    if len(content) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit // MEGABYTE} MB.")
+    return content
+
+
+def write_whole(path: Path, content: bytes, mode: int = 0o644) -> None:
+    """Replace `path` in one step, so that an interruption leaves the old file."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(content)
+        partial.chmod(mode)
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}.") from error
+    finally:
+        if os.path.lexists(partial):
+            partial.unlink()
