@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# codex ignores OPENAI_API_KEY, and its UI ignores CODEX_API_KEY as well.
+give_codex_its_key() {
+    local state=${CODEX_HOME:-$HOME/.codex} word
+    if [[ -z ${CODEX_API_KEY-} && -n ${OPENAI_API_KEY-} && ! -s $state/auth.json ]]; then
+        export CODEX_API_KEY=$OPENAI_API_KEY
+    fi
+    [[ -n ${CODEX_API_KEY-} && -t 0 && -t 1 ]] || return 0
+    case ${kit_command[1]-} in
+    exec | e | review | login | logout | mcp | help | --help | -h | --version | -V) return 0 ;;
+    esac
+    # A provider or an address that the user chose stands.
+    for word in "${kit_command[@]:1}"; do
+        case $word in *model_provider=* | *openai_base_url=* | --oss) return 0 ;; esac
+    done
+    grep -qsE '^\s*(model_provider|openai_base_url)\s*=' "$state/config.toml" && return 0
+    kit_command=("${kit_command[0]}" -c model_provider=openai-key "${kit_command[@]:1}")
+}
+give_codex_its_key

@@ -1,0 +1,12 @@
+rank: 3
+aliases: [gemini-cli]
+source: npm
+package: "@google/gemini-cli"
+licence: Apache-2.0
+keys: [GEMINI_API_KEY]
+state:
+  folder: .gemini
+  credential_file: .gemini/.env
+  winner: key
+  works_read_only: false
+  moved_by: GEMINI_CLI_HOME

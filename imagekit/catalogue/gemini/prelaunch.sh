@@ -1,0 +1,13 @@
+# shellcheck shell=bash
+# The UI asks how to log in until a method is chosen, even when it has a key.
+choose_gemini_key() {
+    local state=${GEMINI_CLI_HOME:-$HOME}/.gemini
+    [[ -z ${GEMINI_CLI_AUTH_OVERRIDE-}${GOOGLE_GENAI_USE_VERTEXAI-}${GOOGLE_GENAI_USE_GCA-} ]] || return 0
+    [[ -n ${GEMINI_API_KEY-} ]] || grep -qsE '^\s*(export\s+)?GEMINI_API_KEY\s*=\s*\S' "$state/.env" || return 0
+    grep -qsF '"selectedType"' "$state/settings.json" .gemini/settings.json && return 0
+    export GEMINI_CLI_AUTH_OVERRIDE=gemini-api-key
+}
+choose_gemini_key
+
+# gemini loads itself twice, so that its UI can restart. With no terminal there is no UI.
+[[ -t 0 || -t 1 ]] || default GEMINI_CLI_NO_RELAUNCH true

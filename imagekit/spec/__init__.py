@@ -1,0 +1,8 @@
+"""imagekit.yaml: what to build."""
+
+from imagekit.spec.agents import AgentSpec
+from imagekit.spec.app import App
+from imagekit.spec.load import DEFAULT_FILE, load_spec, parse_spec
+from imagekit.spec.model import Spec
+
+__all__ = ["DEFAULT_FILE", "AgentSpec", "App", "Spec", "load_spec", "parse_spec"]

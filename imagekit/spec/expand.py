@@ -1,0 +1,148 @@
+"""Evaluates `{{ }}` in hooks, `let` values and embedded files: paths, then `let`, then the rest."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+from jinja2 import StrictUndefined, TemplateError, Undefined
+from jinja2.exceptions import SecurityError
+from jinja2.runtime import Context
+from jinja2.sandbox import SandboxedEnvironment
+
+from imagekit import contract
+from imagekit.errors import did_you_mean
+from imagekit.files import MEGABYTE
+from imagekit.spec.document import Location
+from imagekit.spec.hooks import EmbeddedFile, Hooks
+
+_FILTERS = ("default", "lower", "trim", "upper")
+_MAX_TOKENS = 10_000
+_MAX_LET_CHARACTERS = 10_000
+
+
+class ExpansionError(Exception):
+    def __init__(self, location: Location, why: str) -> None:
+        super().__init__(why)
+        self.location = location
+
+
+@dataclass(frozen=True)
+class BakedFile:
+    path: str
+    text: str
+    runnable: bool
+
+
+@dataclass(frozen=True)
+class Expanded:
+    commands: Mapping[str, tuple[str, ...]]
+    files: tuple[BakedFile, ...]
+
+
+def expand(let: Mapping[str, str], files: Sequence[EmbeddedFile], hooks: Hooks) -> Expanded:
+    paths = _assign_paths(files)
+    scope = _Scope(paths)
+    for name, text in let.items():
+        scope.define(name, text)
+    baked = tuple(
+        BakedFile(paths[file.name], scope.evaluate(file.data, ("files", n, "data")), file.runnable)
+        for n, file in enumerate(files)
+    )
+    commands = {
+        hook: tuple(scope.evaluate(word, ("hooks", hook, n)) for n, word in enumerate(words))
+        for hook, words in hooks
+        if words
+    }
+    return Expanded(commands, baked)
+
+
+def _assign_paths(files: Sequence[EmbeddedFile]) -> dict[str, str]:
+    paths: dict[str, str] = {}
+    # In lower case, since a rendered folder may lie on a disk that ignores case.
+    taken_files: set[PurePosixPath] = set()
+    taken_folders: set[PurePosixPath] = set()
+    for n, file in enumerate(files):
+        if file.name in paths:
+            raise ExpansionError(("files", n, "name"), f"two files are named '{file.name}'.")
+        path = paths[file.name] = f"{contract.HOOK_FILES_FOLDER}/{file.filename or file.name}"
+        key = PurePosixPath(path.lower())
+        if key in taken_folders or not taken_files.isdisjoint([key, *key.parents]):
+            raise ExpansionError(("files", n), f"the path {path} clashes with another file's.")
+        taken_files.add(key)
+        taken_folders.update(key.parents)
+    return paths
+
+
+class _Sandbox(SandboxedEnvironment):
+    """Expressions only, and none that can take long or grow large."""
+
+    intercepted_binops = frozenset({"*", "**", "%"})
+
+    def __init__(self) -> None:
+        # No spec holds a NUL, so `${#x}` and `printf '{%s}'` start no comment and no block.
+        super().__init__(
+            block_start_string="\0%",
+            comment_start_string="\0#",
+            keep_trailing_newline=True,
+            undefined=StrictUndefined,
+        )
+        self.globals.clear()
+        self.filters = {name: self.filters[name] for name in _FILTERS}
+
+    def is_safe_callable(self, obj: Any) -> bool:
+        return False
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> NoReturn:
+        raise SecurityError(f"the operator {operator} is not available")
+
+
+class _Names(SimpleNamespace):
+    """`Env` or `Env.File`: a look-up whose failure says what there is."""
+
+    def __getattr__(self, name: str) -> Undefined:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return StrictUndefined(f"'{name}' is undefined. {did_you_mean(name, vars(self))}")
+
+    def __str__(self) -> NoReturn:
+        raise TemplateError("a file's path is written Env.File.NAME")
+
+
+class _Scope:
+    def __init__(self, paths: Mapping[str, str]) -> None:
+        self._sandbox = _Sandbox()
+        self._names: dict[str, object] = {"Env": _Names(File=_Names(**paths))}
+        self._tokens = 0
+        self._characters = 0
+
+    def define(self, name: str, text: str) -> None:
+        if name == "Env":
+            raise ExpansionError(("let", name), "the name Env is taken.")
+        value = self._names[name] = self.evaluate(text, ("let", name))
+        if len(value) > _MAX_LET_CHARACTERS:
+            raise ExpansionError(
+                ("let", name), f"longer than the limit of {_MAX_LET_CHARACTERS:,} characters."
+            )
+
+    def evaluate(self, text: str, location: Location) -> str:
+        if "{{" not in text:
+            return text
+        try:
+            self._count_tokens(text)
+            result = self._sandbox.from_string(text).render(self._names)
+        # An expression can fail in any way that Python can, and each is the spec's mistake.
+        except Exception as error:
+            why = f"{str(error).rstrip('.')}. For a literal {{{{, write {{{{ '{{{{' }}}}."
+            raise ExpansionError(location, why) from error
+        self._characters += len(result)
+        if self._characters > 2 * MEGABYTE:
+            raise ExpansionError(location, "the evaluated text is past the limit of 2 MB.")
+        return result
+
+    def _count_tokens(self, text: str) -> None:
+        for _ in self._sandbox.lex(text):
+            self._tokens += 1
+            if self._tokens > _MAX_TOKENS:
+                raise TemplateError(f"the expressions are past the limit of {_MAX_TOKENS:,} tokens")

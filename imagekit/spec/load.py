@@ -1,0 +1,85 @@
+"""Turns a file into a Spec, or into an error that names the file, the line and the key."""
+
+import os
+from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from imagekit.contract import ARCHITECTURES
+from imagekit.errors import InputError, did_you_mean
+from imagekit.files import MEGABYTE, read_limited
+from imagekit.model import Model
+from imagekit.spec.agents import AgentSpec
+from imagekit.spec.app import App
+from imagekit.spec.document import Document, Location, read_document
+from imagekit.spec.expand import ExpansionError
+from imagekit.spec.hooks import EmbeddedFile, Hooks
+from imagekit.spec.model import Spec
+from imagekit.spec.text import NOTHING
+
+DEFAULT_FILE = Path("imagekit.yaml")
+
+_MOST_PROBLEMS_SHOWN = 5
+_SECTIONS: dict[str | int, type[Model]] = {
+    "agents": AgentSpec,
+    "files": EmbeddedFile,
+    "hooks": Hooks,
+    "app": App,
+}
+_MAPPING = "expected `key: value` lines."
+_PLAIN_WORDS = {
+    "tuple_type": "expected a list, such as [a, b].",
+    "dict_type": _MAPPING,
+    "model_type": _MAPPING,
+    "string_type": "expected text. Quote a value that starts with [ or {.",
+    "missing": "this key is required.",
+    "literal_error": f"expected {' or '.join(ARCHITECTURES)}.",
+}
+
+
+def load_spec(path: Path | None = None) -> Spec:
+    """The spec at `path`. With no path, ./imagekit.yaml if there is one, else the defaults."""
+    if path is None and not os.path.lexists(DEFAULT_FILE):
+        _refuse_near_miss()
+        return Spec()
+    path = path or DEFAULT_FILE
+    return parse_spec(read_limited(path, MEGABYTE), str(path))
+
+
+def parse_spec(content: bytes, source: str = str(DEFAULT_FILE)) -> Spec:
+    document = read_document(content, source)
+    try:
+        spec = Spec.model_validate({} if document.value in NOTHING else document.value)
+        _ = spec.expanded
+    except ValidationError as error:
+        problems = [_explain(problem) for problem in error.errors()[:_MOST_PROBLEMS_SHOWN]]
+        lines = [_place(source, document, *problem) for problem in problems]
+        raise InputError("\n".join(lines)) from None
+    except ExpansionError as error:
+        raise InputError(_place(source, document, error.location, str(error))) from None
+    return spec
+
+
+def _refuse_near_miss() -> None:
+    """Building the defaults beside a spec with a slightly wrong name would be a silent misread."""
+    for path in Path().iterdir():
+        if path.name.lower() in ("imagekit.yaml", "imagekit.yml", "imagekit.yaml.txt"):
+            raise InputError(
+                f"Found {path}, but the default spec is {DEFAULT_FILE}.",
+                f"Rename it, or pass --spec {path}.",
+            )
+
+
+def _explain(problem: ErrorDetails) -> tuple[Location, str]:
+    location = tuple(part for part in problem["loc"] if part != "[key]")
+    if problem["type"] == "extra_forbidden":
+        section = _SECTIONS[location[0]] if len(location) > 1 else Spec
+        return location, f"unknown key. {did_you_mean(str(location[-1]), section.model_fields)}"
+    message = problem["msg"].removeprefix("Value error, ")
+    return location, _PLAIN_WORDS.get(problem["type"], message)
+
+
+def _place(source: str, document: Document, location: Location, why: str) -> str:
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part:.80}" for part in location)
+    return f"{source}:{document.line_of(location)}: {key[1:] or 'the spec'}: {why}"

@@ -1,0 +1,144 @@
+"""The spec's keys and their rules. The JSON schema comes from these types."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+
+from imagekit import catalogue, contract
+from imagekit.model import Model
+from imagekit.spec.agents import AgentSpec
+from imagekit.spec.app import App
+from imagekit.spec.expand import Expanded, expand
+from imagekit.spec.hooks import EmbeddedFile, Hooks, Identifier
+from imagekit.spec.text import NOTHING, Line, Text, checked, or_empty
+
+FORMAT_VERSION = 1
+IMAGE_NAME = r"[a-z0-9]+((\.|_|__|-+)[a-z0-9]+)*"
+IMAGE_REFERENCE = (
+    rf"([a-zA-Z0-9.-]+(:\d+)?/)?{IMAGE_NAME}(/{IMAGE_NAME})*"
+    r"(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?"
+)
+_OLDEST_NODE = 18
+
+_check_base = checked(IMAGE_REFERENCE, "an image reference, such as debian:stable-slim")
+_check_variable = checked(r"[a-zA-Z_]\w*", "a variable name of letters, digits and underscores")
+
+
+def _format_version(value: Any) -> int:
+    if str(value) not in (f"{FORMAT_VERSION}", f"{FORMAT_VERSION}.0"):
+        raise ValueError(
+            f"this imagekit reads spec version {FORMAT_VERSION}, not {str(value)[:20]!r}."
+            " For a later one, upgrade imagekit."
+        )
+    return FORMAT_VERSION
+
+
+def _debian_base(text: str) -> str:
+    base = _check_base(text)
+    if "alpine" in base.rpartition("/")[2]:
+        raise ValueError("the base must be Debian: binaries mounted from a host need glibc.")
+    return base
+
+
+def _node_major(value: Any) -> int:
+    text = str(value).strip().lower()
+    if text == "lts":
+        return contract.NODE_LTS
+    major = text.removeprefix("v").removesuffix(".x")
+    if not (major.isascii() and major.isdigit() and len(major) == 2 and int(major) >= _OLDEST_NODE):
+        raise ValueError(
+            f"{text[:20]!r} is not `lts` or a major from {_OLDEST_NODE} up, such as 24."
+            " The exact version belongs to the lock."
+        )
+    return int(major)
+
+
+def _bakeable_variable(text: str) -> str:
+    name = _check_variable(text)
+    if name in (*contract.ENV, "HOME", "XDG_CONFIG_HOME"):
+        raise ValueError(f"{name} belongs to the image contract, and a spec cannot change it.")
+    if name in ("PUID", "PGID"):
+        raise ValueError(f"{name} is set when a container starts, not in the image.")
+    if name in catalogue.key_variables():
+        raise ValueError(f"a key would be baked into the image. Put {name} in agents.env.")
+    return name
+
+
+def _not_left_blank(value: Any) -> Any:
+    if value in NOTHING:
+        raise ValueError(
+            "the key is empty, which could mean none or all."
+            " Write `agents: []` for the slim image, or remove the key for the default agents."
+        )
+    return value
+
+
+_Name = Annotated[
+    str, AfterValidator(checked(IMAGE_NAME, "an image name, such as agent-runtime", lower=True))
+]
+# A trailing hyphen would tell apt to remove the package.
+_Package = Annotated[
+    str,
+    AfterValidator(checked(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", "a Debian package name", lower=True)),
+]
+_Variable = Annotated[str, AfterValidator(_bakeable_variable)]
+_Label = Annotated[str, AfterValidator(checked(r"[a-zA-Z0-9][\w./-]*", "a label name"))]
+
+
+class Spec(Model):
+    """What imagekit builds. Every key is optional."""
+
+    version: Annotated[int, BeforeValidator(_format_version, json_schema_input_type=Literal[1])] = (
+        FORMAT_VERSION
+    )
+    name: _Name = Field(contract.DEFAULT_NAME, description="The image's name.")
+    base: Annotated[str, AfterValidator(_debian_base)] = Field(
+        contract.BASE, description="A Debian image."
+    )
+    node: Annotated[int, BeforeValidator(_node_major, json_schema_input_type=int | str)] = Field(
+        contract.NODE_LTS, description="`lts`, or a major such as 24."
+    )
+    agents: Annotated[
+        tuple[AgentSpec, ...],
+        BeforeValidator(_not_left_blank, json_schema_input_type=list[str | AgentSpec]),
+    ] = Field(
+        default_factory=lambda: tuple(AgentSpec(name=name) for name in catalogue.agents()),
+        description="The agents to bake in. [] gives the slim image.",
+    )
+    packages: Annotated[tuple[_Package, ...], or_empty(())] = Field(
+        (), description="More Debian packages."
+    )
+    env: Annotated[Mapping[_Variable, Line], or_empty({})] = Field(
+        {}, description="More variables for the image. Never a secret."
+    )
+    labels: Annotated[Mapping[_Label, Line], or_empty({})] = Field({}, description="Image labels.")
+    let: Annotated[Mapping[Identifier, Text], or_empty({})] = Field(
+        {}, description="Names for {{ }} in hooks and files."
+    )
+    files: Annotated[tuple[EmbeddedFile, ...], or_empty(())] = Field(
+        (), description="Files for the hooks."
+    )
+    hooks: Annotated[Hooks, or_empty({})] = Field(default_factory=Hooks)
+    app: Annotated[App | None, or_empty(None)] = Field(
+        None, description="A host application that the image starts."
+    )
+
+    @field_validator("agents")
+    @classmethod
+    def _each_once(cls, agents: tuple[AgentSpec, ...]) -> tuple[AgentSpec, ...]:
+        for name, count in Counter(agent.name for agent in agents).items():
+            if count > 1:
+                raise ValueError(f"'{name}' is listed more than once.")
+        return agents
+
+    @cached_property
+    def expanded(self) -> Expanded:
+        """The hooks and their files, evaluated."""
+        return expand(self.let, self.files, self.hooks)
+
+    @property
+    def default_tag(self) -> str:
+        return f"{self.name}:latest"
