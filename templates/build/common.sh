@@ -1,0 +1,117 @@
+# shellcheck shell=bash
+# Sourced by every build script. Applies the site settings, which arrive as the optional secrets
+# `site` and `ca`, through variables and a scratch folder alone, so that they leave no trace.
+set -euo pipefail
+
+# imagekit shows these lines first when a step fails.
+fail() {
+    printf 'imagekit: %s\n' "$@" >&2
+    exit 1
+}
+
+apply_proxies() {
+    # apt and curl read only the lower-case names.
+    export http_proxy=${HTTP_PROXY:-${http_proxy-}} https_proxy=${HTTPS_PROXY:-${https_proxy-}}
+    export no_proxy=${NO_PROXY:-${no_proxy-}}
+}
+
+apply_ca() {
+    local bundle=$scratch/ca.pem system=/etc/ssl/certs/ca-certificates.crt
+    [[ -s /run/secrets/ca ]] || return 0
+    { cat /run/secrets/ca && echo && if [[ -e $system ]]; then cat $system; fi; } >"$bundle"
+    echo "Acquire::https::CAInfo \"$bundle\";" >>"$APT_CONFIG"
+    export SSL_CERT_FILE=$bundle CURL_CA_BUNDLE=$bundle PIP_CERT=$bundle NODE_EXTRA_CA_CERTS=$bundle
+}
+
+apply_apt_mirror() {
+    local file text
+    [[ -n ${IMAGEKIT_APT_MIRROR-} ]] || return 0
+    mkdir "$scratch/sources"
+    for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
+        [[ -e $file ]] || continue
+        text=$(sed -E 's#https?://[^ ]+/debian(-security)?/?( |$)#@MIRROR@\1\2#' "$file")
+        echo "${text//@MIRROR@/"$IMAGEKIT_APT_MIRROR"}" >"$scratch/sources/${file##*/}"
+    done
+    echo "Dir::Etc::SourceList \"/dev/null\"; Dir::Etc::SourceParts \"$scratch/sources\";" >>"$APT_CONFIG"
+}
+
+apply_npm_registry() {
+    local registry=${IMAGEKIT_NPM_REGISTRY-} login address
+    [[ -n $registry ]] || return 0
+    # npm sends a credential that is part of the address with its first request only.
+    if [[ $registry =~ ^(https?:)//([^/]*)@(.*)$ ]]; then
+        login=${BASH_REMATCH[2]} address=${BASH_REMATCH[3]} registry=${BASH_REMATCH[1]}//${BASH_REMATCH[3]}
+        echo "//$address/:_auth=$(printf %b "${login//%/\\x}" | base64 -w0)" >"$npm_config_userconfig"
+    fi
+    export npm_config_registry=$registry/
+}
+
+apply_pypi_index() {
+    [[ -n ${IMAGEKIT_PYPI_INDEX-} ]] || return 0
+    export PIP_INDEX_URL=$IMAGEKIT_PYPI_INDEX UV_DEFAULT_INDEX=$IMAGEKIT_PYPI_INDEX
+}
+
+# download URL FILE. The address goes over stdin, since it may hold a credential.
+download() {
+    local url=${1//\\/\\\\}
+    echo "url = \"${url//\"/\\\"}\"" | curl --config - --globoff -fsSL --retry 2 --connect-timeout 20 -o "$2"
+}
+
+apt_update() {
+    apt-get update -qq --error-on=any
+}
+
+apt_install() {
+    apt-get install -y -qq --no-install-recommends "$@"
+}
+
+# A PyPI agent's wheels were chosen for one Python minor.
+require_python() {
+    local found
+    found=$(python3 -c 'import sys; print(*sys.version_info[:2], sep=".")')
+    [[ $found == "$1" ]] || fail "The base has Python $found, but the lock was made for Python $1." \
+        "Run \`imagekit lock\` to lock the PyPI agents for this base."
+}
+
+# Makes a folder's layer depend on its content alone: no owner, umask or clock of the build.
+seal() {
+    chown -hR 0:0 "$1"
+    chmod -R u=rwX,go=rX "$1"
+    set_times "$1"
+}
+
+set_times() {
+    find "$@" -print0 | xargs -0r touch -h -d "@$SOURCE_DATE_EPOCH"
+}
+
+umask 022
+scratch=$(mktemp -d)
+# apt downloads as another user.
+chmod 755 "$scratch"
+trap 'rm -rf "$scratch"' EXIT
+
+export DEBIAN_FRONTEND=noninteractive APT_CONFIG=$scratch/apt.conf HOME=$scratch TMPDIR=$scratch
+export PYTHONDONTWRITEBYTECODE=1 PYTHONHASHSEED=0 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
+export UV_CACHE_DIR=/var/cache/uv UV_LINK_MODE=copy UV_PYTHON_DOWNLOADS=never UV_NO_PROGRESS=1
+export npm_config_cache=/var/cache/npm npm_config_userconfig=$scratch/npmrc npm_config_logs_max=0
+export npm_config_audit=false npm_config_fund=false npm_config_update_notifier=false
+export npm_config_fetch_retry_mintimeout=1000 npm_config_fetch_retry_maxtimeout=5000
+
+# Without Pattern-Only, apt takes a name that it does not know for a regular expression.
+cat >"$APT_CONFIG" <<'CONFIG'
+APT::Cmd::Pattern-Only "true";
+Dpkg::Options:: "--force-unsafe-io";
+Dpkg::Use-Pty "false";
+CONFIG
+
+if [[ -s /run/secrets/site ]]; then
+    set -a
+    # shellcheck source=/dev/null
+    source /run/secrets/site
+    set +a
+fi
+apply_proxies
+apply_ca
+apply_apt_mirror
+apply_npm_registry
+apply_pypi_index

@@ -1,0 +1,10 @@
+#!/bin/bash
+# Completes the layer in /out that holds the entrypoint, the manifest and any hooks.
+source /build/common.sh
+
+kit=/usr/local/lib/imagekit
+chmod +x /out$kit/{as-agent,start,ready,signal}
+mkdir -p /out/usr/local/bin
+ln -s $kit/as-agent /out/usr/local/bin/as-agent
+seal /out
+if [[ -d /out$kit/files ]]; then chmod -R a-w /out$kit/files; fi

@@ -1,0 +1,13 @@
+#!/bin/bash
+# Usage: install-packages.sh [--upgrade] PACKAGE...
+source /build/common.sh
+
+# finish-os.sh resets the time of all that is newer.
+[[ -e /build/began ]] || touch -d '1 second ago' /build/began
+
+apt_update
+if [[ ${1-} == --upgrade ]]; then
+    shift
+    apt-get upgrade -y -qq --with-new-pkgs --no-install-recommends
+fi
+apt_install "$@"

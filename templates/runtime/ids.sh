@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# Who this process is, and who the agent user should be.
+
+# Not from $UID and $GROUPS, which bash takes from the environment if they are there.
+read_ids() {
+    local field first rest name passwd_uid=1000 passwd_gid=1000 uid gid
+    while read -r field first rest; do
+        case $field in
+        Uid:) kit_uid=$first ;;
+        Gid:) kit_gid=$first ;;
+        Groups:) kit_groups="$first $rest" ;;
+        CapEff:) kit_capabilities=$((16#$first)) && break ;;
+        esac
+    done </proc/self/status
+
+    # passwd has this start's ids, which matters to a launch whose environment was cleared.
+    IFS=: read -r name _ uid gid _ </etc/passwd
+    if [[ $name == agent ]]; then passwd_uid=$uid passwd_gid=$gid; fi
+    read_id PUID "$passwd_uid" kit_wanted_uid
+    read_id PGID "$passwd_gid" kit_wanted_gid
+}
+
+# read_id VARIABLE DEFAULT RESULT
+read_id() {
+    local value=${!1:-$2}
+    if [[ ! $value =~ ^[0-9]{1,10}$ ]] || ((10#$value > 2147483647)); then
+        die "$1=$(printf %q "$value") is not an id. Give a number from 0 to 2147483647, as \`id\` prints on the host."
+    fi
+    printf -v "$3" %d "$((10#$value))"
+}

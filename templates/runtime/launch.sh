@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# Becomes the command. An agent, baked or mounted, first gets its prelaunch step and the wrap hook.
+
+kit_enter=() kit_wrap=() kit_exit=()
+if [[ -e "$kit_folder/hooks.sh" ]]; then source "$kit_folder/hooks.sh"; fi
+
+launch() {
+    local kit_name=${1##*/} kit_agent kit_executable
+    kit_command=("$@")
+    kit_agent=/usr/local/lib/agents/$kit_name
+    if [[ -e $kit_agent/bin/$kit_name ]] && kit_executable=$(type -P -- "$1"); then
+        [[ $kit_executable == /* ]] || kit_executable=$PWD/$kit_executable
+        # The launcher would only come back here.
+        if [[ $kit_executable -ef /usr/local/bin/$kit_name ]]; then kit_executable=$kit_agent/bin/$kit_name; fi
+        kit_command[0]=$kit_executable
+        run_prelaunch "$kit_agent/prelaunch.sh"
+        kit_command=("${kit_wrap[@]}" "${kit_command[@]}")
+    fi
+    if [[ ${kit_command[0]} != */* ]] && ! hash -- "${kit_command[0]}" 2>/dev/null; then
+        say "${kit_command[0]}: command not found on PATH ($PATH)."
+        exit 127
+    fi
+    exec -- "${kit_command[@]}"
+}
+
+run_prelaunch() {
+    local PATH=$kit_path
+    # shellcheck source=/dev/null
+    if [[ -e $1 ]]; then source "$1"; fi
+}
+
+# What a prelaunch.sh may call. It may also change kit_command.
+
+default() {
+    [[ -v $1 ]] || export "$1=$2"
+}
+
+is_noexec() {
+    source "$kit_folder/mounts.sh"
+    has_mount_option "$1" noexec
+}
+
+# require_writable_state AGENT FOLDER CREDENTIAL_FILE. Without it, an agent may hang in silence.
+require_writable_state() {
+    [[ -e $HOME/$2 && ! -w $HOME/$2 ]] || return 0
+    die "$1 cannot run, because it cannot write $HOME/$2. Mount that folder read-write, with PUID set to its owner, or mount only $HOME/$3 read-only."
+}

@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# The agent user's environment. Every step may run again, since launches nest.
+
+prepare_session() {
+    local PATH=$kit_path
+    set_identity
+    set_terminal
+    trust_private_ca
+    read_keys
+}
+
+# Writes stdin to a file in one step, so that a launch beside this one never reads half of it.
+publish() {
+    cat >"$1.$$" && mv -f "$1.$$" "$1"
+}
+
+set_identity() {
+    local uid gid home listed_home='' group_is_listed=''
+    while IFS=: read -r _ _ uid _ _ home _; do
+        if [[ $uid == "$kit_uid" ]]; then listed_home=$home && break; fi
+    done </etc/passwd
+    while IFS=: read -r _ _ gid _; do
+        if [[ $gid == "$kit_gid" ]]; then group_is_listed=1 && break; fi
+    done </etc/group
+
+    # These are what an engine fills in. Any other HOME was chosen by the caller.
+    case ${HOME-} in '' | / | /root | "$listed_home") export HOME=$kit_home ;; esac
+    export USER=agent LOGNAME=agent
+    [[ $listed_home == "$kit_home" && -n $group_is_listed ]] || name_unlisted_user
+}
+
+# ssh and git look the user up, and /etc/passwd stays root's.
+name_unlisted_user() {
+    local prefix=$kit_state-$kit_uid-$kit_gid
+    if [[ ! -e $prefix.passwd ]]; then
+        { echo "agent:x:$kit_gid:" && grep -v ^agent: /etc/group; } | publish "$prefix.group"
+        { echo "agent:x:$kit_uid:$kit_gid:Agent:$kit_home:/bin/bash" && grep -v ^agent: /etc/passwd; } | publish "$prefix.passwd"
+    fi
+    export NSS_WRAPPER_PASSWD=$prefix.passwd NSS_WRAPPER_GROUP=$prefix.group
+    [[ ${LD_PRELOAD-} == *libnss_wrapper.so* ]] || export LD_PRELOAD=libnss_wrapper.so${LD_PRELOAD:+:$LD_PRELOAD}
+}
+
+# Newer terminals (xterm-kitty, xterm-ghostty) have no entry here, and then nothing has colours.
+set_terminal() {
+    local folder
+    [[ -n ${TERM-} ]] || return 0
+    for folder in /usr/share/terminfo /etc/terminfo "$HOME/.terminfo" "${TERMINFO-}"; do
+        [[ ! -e $folder/${TERM:0:1}/$TERM ]] || return 0
+    done
+    export TERM=xterm-256color
+}
+
+trust_private_ca() {
+    local ca=/etc/imagekit/ca.pem bundle=$kit_state-$kit_uid.ca.pem variable
+    [[ -e $ca ]] || return 0
+    [[ -f $ca && -r $ca ]] || die "$ca is not a file that uid $kit_uid can read. Check the mount's source and its mode."
+    [[ -e $bundle ]] || { cat /etc/ssl/certs/ca-certificates.crt && sed '1s/^\xEF\xBB\xBF//' $ca; } | publish "$bundle"
+    for variable in SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS PIP_CERT REQUESTS_CA_BUNDLE; do
+        [[ -n ${!variable-} ]] || export "$variable=$bundle"
+    done
+}
+
+read_keys() {
+    local key file_variable kit_keys
+    # shellcheck source=/dev/null
+    source "$kit_folder/keys.sh"
+    for key in "${kit_keys[@]}"; do
+        file_variable=${key}_FILE
+        # An empty key would hide a stored login.
+        [[ -n ${!key-} ]] || unset "$key"
+        if [[ -n ${!file_variable-} ]]; then read_key_file "$key" "${!file_variable}"; fi
+        # Otherwise the next launch would see both forms.
+        unset "$file_variable"
+    done
+}
+
+read_key_file() {
+    local key=$1 file=$2 value shown=" $2"
+    [[ -z ${!key-} ]] || die "both $key and ${key}_FILE are set. Keep one."
+    # What is no path may be the key itself, put in the wrong variable.
+    [[ $file == /* ]] || shown=''
+    [[ -r $file && ! -d $file ]] ||
+        die "${key}_FILE names a file$shown that uid $kit_uid cannot read. Check the mount, and the file's owner and mode on the host."
+    value=$(<"$file")
+    value=${value#$'\xEF\xBB\xBF'}
+    read -r -d '' value <<<"${value//$'\r'/}" || true
+    [[ -n $value ]] || die "${key}_FILE names an empty file$shown."
+    export "$key=$value"
+}
