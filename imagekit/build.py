@@ -1,0 +1,73 @@
+"""The build step: lock what is missing, render, and have the engine build the folder."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from imagekit.buildlog import run_build
+from imagekit.contract import ARCHITECTURES
+from imagekit.engine import BuildRequest, Engine
+from imagekit.errors import ImagekitError, InputError, did_you_mean
+from imagekit.lock.resolve import Resolver
+from imagekit.lock.update import changes
+from imagekit.messages import note, warn
+from imagekit.project import Project
+from imagekit.render.folder import write_folder
+from imagekit.spec.model import IMAGE_REFERENCE
+
+PLATFORMS = tuple(f"linux/{architecture}" for architecture in ARCHITECTURES)
+
+
+@dataclass(frozen=True)
+class Built:
+    tags: Sequence[str]
+    digest: str
+    size: int
+    agents: Mapping[str, str]
+
+
+def build(
+    engine: Engine,
+    project: Project,
+    request: BuildRequest,
+    *,
+    locked: bool = False,
+    verbose: bool = False,
+) -> Built:
+    """Build a local image. With `locked`, a lock that does not match the spec is an error."""
+    if locked:
+        project.require_matching_lock()
+    for left_out in engine.check(request):
+        warn(left_out)
+    if problems := project.lock_problems():
+        note(f"Locking first: {'; '.join(problems)}.")
+        old, project = project.lock, project.relock(Resolver(engine, request.site, verbose))
+        note(f"Wrote {project.lock_path}: {', '.join(changes(old, project.lock))}.")
+
+    write_folder(request.folder, project.render(link=engine.has_copy_link))
+    run_build(engine, request, verbose=verbose)
+    image = engine.image(request.tags[0])
+    if not image:
+        raise ImagekitError(f"The build ended, but the engine has no image {request.tags[0]}.")
+    versions = {name: agent.version for name, agent in project.pins.agents.items()}
+    return Built(request.tags, image.id, image.size, versions)
+
+
+def parse_platforms(words: Sequence[str]) -> list[str]:
+    """`--platform` values, repeated or joined by commas, each once and in full."""
+    platforms = []
+    for word in ",".join(words).lower().replace(",", " ").split():
+        platform = word.removesuffix("/v8") if "/" in word else f"linux/{word}"
+        if platform not in PLATFORMS:
+            raise InputError(f"Unsupported platform '{word}'.", did_you_mean(platform, PLATFORMS))
+        platforms.append(platform)
+    return sorted(set(platforms))
+
+
+def parse_local_tags(words: Sequence[str]) -> list[str]:
+    for word in words:
+        if "@" in word or len(word) > 255 or not re.fullmatch(IMAGE_REFERENCE, word, re.ASCII):
+            raise InputError(
+                f"'{word}' is not an image name.", "Write NAME:TAG, NAME in lower case."
+            )
+    return list(dict.fromkeys(words))

@@ -1,0 +1,142 @@
+"""What the steps ask of an engine, and the values that they exchange with it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, ClassVar
+
+from imagekit.engine import process
+from imagekit.site import Site
+
+# The variable through which the site settings travel, so that they touch no disk.
+SITE_SECRET = "IMAGEKIT_SITE_SECRET"
+
+
+class Compression(StrEnum):
+    NONE = "none"
+    GZIP = "gzip"
+    ZSTD = "zstd"
+
+
+@dataclass(frozen=True)
+class EngineInfo:
+    version: str
+    architecture: str
+    rootless: bool
+    # Whether one local image can hold several platforms, attestations and compressed layers.
+    containerd_store: bool
+
+
+@dataclass(frozen=True)
+class Inspected:
+    """An image or a container."""
+
+    id: str
+    env: Mapping[str, str]
+    labels: Mapping[str, str]
+    size: int = 0
+    running: bool = False
+
+    @classmethod
+    def from_report(cls, report: Mapping[str, Any]) -> "Inspected":
+        config = report.get("Config") or {}
+        pairs = (entry.partition("=") for entry in config.get("Env") or ())
+        return cls(
+            id="sha256:" + report["Id"].removeprefix("sha256:"),
+            env={name: value for name, _, value in pairs},
+            labels=config.get("Labels") or {},
+            size=report.get("Size", 0),
+            running=(report.get("State") or {}).get("Running", False),
+        )
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    folder: Path
+    site: Site
+    tags: Sequence[str] = ()
+    # Export the last stage's files to this folder, and make no image.
+    files_to: Path | None = None
+    platforms: Sequence[str] = ()
+    compression: Compression = Compression.NONE
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    no_cache: bool = False
+    no_cache_stages: Sequence[str] = ()
+    builder: str | None = None
+    cache_from: Sequence[str] = ()
+    cache_to: Sequence[str] = ()
+    sbom: bool = False
+    provenance: bool = False
+
+
+class Engine(ABC):
+    program: ClassVar[str]
+    # Whether its Dockerfiles may say `COPY --link`.
+    has_copy_link: ClassVar[bool]
+
+    @abstractmethod
+    def info(self) -> EngineInfo:
+        """Raises, with the next step, if the engine does not answer."""
+
+    @abstractmethod
+    def image(self, reference: str) -> Inspected | None:
+        """The local image, if there is one."""
+
+    @abstractmethod
+    def container(self, name: str) -> Inspected | None: ...
+
+    @abstractmethod
+    def registry_digest(self, reference: str) -> str:
+        """The digest that the registry has for `reference`: its index's, if it has one."""
+
+    @abstractmethod
+    def check(self, request: BuildRequest) -> list[str]:
+        """Raises if this engine cannot do the build. Returns what it will leave out."""
+
+    @abstractmethod
+    def build_command(self, request: BuildRequest) -> list[str]: ...
+
+    @abstractmethod
+    def user_options(self) -> list[str]:
+        """The options of `run` with which the container's files belong to this host user."""
+
+    def build(self, request: BuildRequest, on_line: Callable[[str], None]) -> bool:
+        """Whether it succeeded. No line holds a credential of the site."""
+        status = process.stream(
+            self.build_command(request),
+            lambda line: on_line(request.site.redact(line)),
+            env={SITE_SECRET: request.site.as_shell()},
+        )
+        return status == 0
+
+    def output(self, *arguments: str) -> str:
+        return process.output([self.program, *arguments])
+
+    def attempt(self, *arguments: str) -> process.Result:
+        return process.attempt([self.program, *arguments])
+
+
+def repeated(flag: str, values: Sequence[str] | Mapping[str, str]) -> list[str]:
+    """`flag` before each value, or before each NAME=VALUE of a mapping."""
+    if isinstance(values, Mapping):
+        values = [f"{name}={value}" for name, value in values.items()]
+    return [word for value in values for word in (flag, value)]
+
+
+def common_build_options(request: BuildRequest) -> list[str]:
+    """The options that buildx and Podman spell alike."""
+    site = request.site
+    options = repeated("--tag", request.tags) + repeated("--label", request.labels)
+    if request.platforms:
+        options += ["--platform", ",".join(request.platforms)]
+    if site.network:
+        options += ["--network", site.network]
+    if site.variables:
+        options += ["--secret", f"id=site,env={SITE_SECRET}"]
+    if site.ca_bundle:
+        options += ["--secret", f"id=ca,src={site.ca_bundle}"]
+    options += repeated("--cache-from", request.cache_from)
+    return options + repeated("--cache-to", request.cache_to)

@@ -1,0 +1,155 @@
+"""Docker: the SDK for look-ups, the CLI for the rest. Both follow the current context."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from imagekit import contract
+from imagekit.engine.base import (
+    BuildRequest,
+    Compression,
+    Engine,
+    EngineInfo,
+    Inspected,
+    common_build_options,
+    repeated,
+)
+from imagekit.errors import ImagekitError
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+TURN_ON_CONTAINERD_STORE = (
+    'Turn on the containerd image store: put {"features": {"containerd-snapshotter": true}} in'
+    " /etc/docker/daemon.json and restart Docker, or tick it in Docker Desktop's settings."
+)
+INSTALL_BUILDX = (
+    "Install Docker's buildx plugin: the package docker-buildx-plugin or docker-buildx."
+)
+
+# Without force-compression a layer keeps whatever form an earlier build gave it.
+_COMPRESSION = {
+    Compression.NONE: "compression=uncompressed,force-compression=true",
+    Compression.GZIP: "compression=gzip,force-compression=true",
+    Compression.ZSTD: "compression=zstd,compression-level=19,force-compression=true",
+}
+_ARCHITECTURES = {machine: name for name, machine in contract.MACHINES.items()}
+
+
+class Docker(Engine):
+    program = "docker"
+    has_copy_link = True
+
+    def info(self) -> EngineInfo:
+        return self._info
+
+    def image(self, reference: str) -> Inspected | None:
+        return self._inspect(lambda api: api.inspect_image(reference))
+
+    def container(self, name: str) -> Inspected | None:
+        return self._inspect(lambda api: api.inspect_container(name))
+
+    def registry_digest(self, reference: str) -> str:
+        with self._api() as api:
+            return str(api.inspect_distribution(reference)["Descriptor"]["digest"])
+
+    def check(self, request: BuildRequest) -> list[str]:
+        if self.info().containerd_store or request.files_to:
+            return []
+        needs = {
+            "several platforms in one image": len(request.platforms) > 1,
+            "attestations": request.sbom or request.provenance,
+        }
+        for what, is_needed in needs.items():
+            if is_needed:
+                raise ImagekitError(
+                    f"Docker's classic image store cannot hold {what}.", TURN_ON_CONTAINERD_STORE
+                )
+        return [
+            "this engine has the classic image store, so the build leaves out zstd compression,"
+            " annotations and a reproducible manifest digest. The digest shown is the image's ID."
+        ]
+
+    def build_command(self, request: BuildRequest) -> list[str]:
+        command = ["docker", "buildx", "build", "--progress", "plain"]
+        if request.builder:
+            command += ["--builder", request.builder]
+        command += common_build_options(request)
+        if request.no_cache:
+            command += ["--no-cache"]
+        else:
+            command += repeated("--no-cache-filter", request.no_cache_stages)
+        command += ["--build-arg", f"SOURCE_DATE_EPOCH={contract.EPOCH}"]
+        # buildx's default provenance would give each build another digest.
+        command += [f"--provenance={str(request.provenance).lower()}"]
+        if request.sbom:
+            command += ["--sbom=true"]
+        return [*command, *self._output_options(request), str(request.folder)]
+
+    def user_options(self) -> list[str]:
+        # A rootless engine maps the container's root to this user.
+        uid, gid = (0, 0) if self.info().rootless else (os.getuid(), os.getgid())
+        return repeated("--env", {"PUID": str(uid), "PGID": str(gid)})
+
+    def _output_options(self, request: BuildRequest) -> list[str]:
+        if request.files_to:
+            return ["--output", f"type=local,dest={request.files_to}"]
+        if not self.info().containerd_store:
+            return ["--load"]
+        has_index = len(request.platforms) > 1 or request.sbom or request.provenance
+        levels = "index,manifest" if has_index else "manifest"
+        annotations = {f"{levels}:{name}": value for name, value in request.annotations.items()}
+        output = f"type=docker,oci-mediatypes=true,{_COMPRESSION[request.compression]}"
+        return [*repeated("--annotation", annotations), "--output", output]
+
+    @cached_property
+    def _info(self) -> EngineInfo:
+        with self._api() as api:
+            info = api.info()
+        return EngineInfo(
+            version=info["ServerVersion"],
+            architecture=_ARCHITECTURES.get(info["Architecture"], info["Architecture"]),
+            rootless="name=rootless" in (info.get("SecurityOptions") or ()),
+            containerd_store="io.containerd.snapshotter.v1" in str(info.get("DriverStatus")),
+        )
+
+    def _inspect(self, ask: Callable[["APIClient"], dict[str, Any]]) -> Inspected | None:
+        from docker.errors import NotFound
+
+        with self._api() as api:
+            try:
+                return Inspected.from_report(ask(api))
+            except NotFound:
+                return None
+
+    @contextmanager
+    def _api(self) -> Iterator["APIClient"]:
+        # Imported on use: the SDK takes longer to load than `render` takes to run.
+        import docker
+
+        try:
+            with docker.from_env(use_ssh_client=True).api as api:
+                yield api
+        except docker.errors.APIError as error:
+            raise ImagekitError(f"Docker answered: {error.explanation}") from error
+        except (docker.errors.DockerException, OSError) as error:
+            raise _no_engine(str(error)) from error
+
+
+def _no_engine(reason: str) -> ImagekitError:
+    if "Permission denied" in reason:
+        return ImagekitError(
+            "This user may not use the Docker engine.",
+            "Join the group `docker` and log in again, or use rootless Docker.",
+        )
+    if "paramiko" in reason:
+        return ImagekitError(
+            "An ssh:// Docker context needs one more library.", "Run: pip install 'docker[ssh]'"
+        )
+    return ImagekitError(
+        "No Docker engine answers.",
+        "Start Docker, or check DOCKER_HOST and `docker context ls`."
+        " For Podman, set IMAGEKIT_ENGINE=podman.",
+    )

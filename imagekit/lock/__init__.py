@@ -1,0 +1,1 @@
+"""imagekit.lock: the exact versions and hashes that a spec stands for."""

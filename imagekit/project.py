@@ -1,0 +1,67 @@
+"""A spec with the lock beside it: where `render`, `lock` and `build` start."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from imagekit.errors import ImagekitError
+from imagekit.lock.format import Lock, lock_path, read_lock, write_lock
+from imagekit.lock.pins import Pins, describe, find_agent, mismatches, pins_for
+from imagekit.lock.resolve import Resolver
+from imagekit.lock.update import Upgrade, updated_lock
+from imagekit.messages import warn
+from imagekit.render.folder import Files
+from imagekit.render.whole import rendered_files
+from imagekit.spec import Spec, load_spec
+
+
+@dataclass(frozen=True)
+class Project:
+    spec: Spec
+    lock_path: Path
+    lock: Lock | None
+
+    @classmethod
+    def load(cls, spec_path: Path | None = None) -> "Project":
+        path = lock_path(spec_path)
+        return cls(load_spec(spec_path), path, read_lock(path))
+
+    @property
+    def pins(self) -> Pins:
+        return pins_for(self.spec, self.lock)
+
+    def shipped_pins(self) -> Lock:
+        """The shipped lock, cut down to the agents of this spec."""
+        found = {agent.name: find_agent(agent, None) for agent in self.spec.agents}
+        return Lock(agents={name: locked for name, locked in found.items() if locked})
+
+    def lock_problems(self) -> list[str]:
+        """Why the lock beside the spec, or else the shipped one, does not match the spec."""
+        if self.lock:
+            return mismatches(self.spec, self.lock)
+        unlocked = (agent for agent in self.spec.agents if not find_agent(agent, None))
+        return [f"the shipped lock lacks {describe(agent)}" for agent in unlocked]
+
+    def require_matching_lock(self) -> None:
+        if problems := self.lock_problems():
+            raise ImagekitError(
+                f"The lock does not match the spec: {'; '.join(problems)}.", "Run `imagekit lock`."
+            )
+
+    def relock(
+        self, resolver: Resolver, upgrade: Upgrade | None = None, *, agents_only: bool = False
+    ) -> "Project":
+        """Resolve, and only then replace the file, so that a failure leaves the old lock whole."""
+        lock = updated_lock(
+            self.spec, self.lock, upgrade or Upgrade(), resolver, agents_only=agents_only
+        )
+        if lock != self.lock:
+            write_lock(self.lock_path, lock)
+        return replace(self, lock=lock)
+
+    def render(self, *, link: bool = True) -> Files:
+        files = rendered_files(self.spec, self.pins, self.lock_path.parent, link=link)
+        if problems := self.lock_problems():
+            warn(f"{'; '.join(problems)}. Run `imagekit lock`.")
+        if self.spec.files and not self.spec.expanded.commands:
+            warn("the spec has `files` but no `hooks`, so they are left out of the image.")
+        return files

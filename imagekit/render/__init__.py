@@ -1,0 +1,1 @@
+"""Turns a spec and its pins into a folder that any engine can build. No engine, no network."""

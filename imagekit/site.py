@@ -1,0 +1,92 @@
+"""Site settings: where a build runs, not what it builds. They reach it as secrets."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote
+
+from imagekit.errors import InputError
+from imagekit.files import MEGABYTE, read_limited
+
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+_MIRRORS = (
+    "IMAGEKIT_APT_MIRROR",
+    "IMAGEKIT_NODESOURCE_URL",
+    "IMAGEKIT_NPM_REGISTRY",
+    "IMAGEKIT_PYPI_INDEX",
+)
+_FINGERPRINT = "IMAGEKIT_NODESOURCE_FINGERPRINT"
+_CREDENTIAL = re.compile(r"^(?:\w+://)?([^/]*)@")
+
+
+@dataclass(frozen=True)
+class Site:
+    network: str | None = None
+    ca_bundle: Path | None = None
+    # What the build scripts read. An address may hold a credential, so this is never shown.
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str]) -> "Site":
+        def setting(name: str) -> str:
+            return environment.get(name, "").strip()
+
+        variables = {name: setting(name) or setting(name.lower()) for name in _PROXIES}
+        variables |= {name: _mirror(name, setting(name)) for name in _MIRRORS}
+        variables[_FINGERPRINT] = _fingerprint(setting(_FINGERPRINT))
+        ca_bundle = _ca_bundle(setting("IMAGEKIT_CA_BUNDLE"))
+        if variables["IMAGEKIT_APT_MIRROR"].startswith("https:") and not ca_bundle:
+            raise InputError(
+                "IMAGEKIT_APT_MIRROR uses https, but a slim Debian base trusts no CA yet.",
+                "Set IMAGEKIT_CA_BUNDLE too; your system's bundle will do.",
+            )
+        return cls(
+            network=setting("IMAGEKIT_BUILD_NETWORK") or None,
+            ca_bundle=ca_bundle,
+            variables={name: value for name, value in variables.items() if value},
+        )
+
+    def as_shell(self) -> str:
+        """The content of the secret `site`."""
+        return "".join(f"{name}={shlex.quote(value)}\n" for name, value in self.variables.items())
+
+    def redact(self, text: str) -> str:
+        """`text` without the credentials of these settings, which a failing tool may print."""
+        for value in self.variables.values():
+            if match := _CREDENTIAL.match(value):
+                user, _, password = match[1].partition(":")
+                # With no password, the user name is the token.
+                for secret in {password or user, unquote(password or user)} - {""}:
+                    text = text.replace(secret, "***")
+        return text
+
+
+def _mirror(name: str, address: str) -> str:
+    if address and not re.fullmatch(r"https?://[^\s\"'\\]+", address):
+        raise InputError(f"{name} is not an http:// or https:// address.")
+    return address.rstrip("/")
+
+
+def _fingerprint(text: str) -> str:
+    fingerprint = text.replace(" ", "").upper()
+    if fingerprint and not re.fullmatch(r"[0-9A-F]{40}|[0-9A-F]{64}", fingerprint):
+        raise InputError(f"{_FINGERPRINT} is not a whole fingerprint of 40 hexadecimal digits.")
+    return fingerprint
+
+
+def _ca_bundle(text: str) -> Path | None:
+    if not text:
+        return None
+    path = Path(text).expanduser().absolute()
+    try:
+        content = read_limited(path, MEGABYTE)
+    except InputError as error:
+        raise InputError(f"IMAGEKIT_CA_BUNDLE: {error.cause}") from error
+    if b"-----BEGIN CERTIFICATE-----" not in content:
+        raise InputError(
+            f"IMAGEKIT_CA_BUNDLE: {path} holds no PEM certificate.",
+            "Convert a binary one with: openssl x509 -inform der -in FILE",
+        )
+    return path

@@ -1,0 +1,1 @@
+"""The image contract as testinfra checks. `imagekit verify` runs them."""
