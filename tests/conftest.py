@@ -1,0 +1,67 @@
+"""Fixtures for the tests that need an engine. Each image is built once per run."""
+
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.commands import build_image, docker  # noqa: E402
+from tests.support.containers import Containers  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+NO_ENGINE = "no Docker engine answers, so the image tests were skipped"
+
+
+def pytest_terminal_summary(terminalreporter):
+    if any(
+        NO_ENGINE in str(report.longrepr) for report in terminalreporter.stats.get("skipped", ())
+    ):
+        terminalreporter.write_sep("!", NO_ENGINE, yellow=True)
+
+
+@pytest.fixture(scope="session")
+def engine():
+    if shutil.which("docker") and docker("info", status=None).returncode == 0:
+        return
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"{NO_ENGINE}, which CI does not allow", pytrace=False)
+    pytest.skip(NO_ENGINE)
+
+
+@pytest.fixture(scope="session")
+def slim_image(engine, tmp_path_factory):
+    return build_image(tmp_path_factory.mktemp("slim"), "agents: []", "imagekit-test:slim")
+
+
+@pytest.fixture(scope="session")
+def full_image(engine, tmp_path_factory):
+    return build_image(tmp_path_factory.mktemp("full"), "", "imagekit-test:full")
+
+
+@pytest.fixture
+def containers_of(engine):
+    """Call it with an image for a `Containers` that is cleaned up after the test."""
+    made = []
+
+    def make(image):
+        made.append(Containers(image))
+        return made[-1]
+
+    yield make
+    for containers in made:
+        containers.clean_up()
+
+
+@pytest.fixture
+def slim(containers_of, slim_image):
+    return containers_of(slim_image)
+
+
+@pytest.fixture
+def full(containers_of, full_image):
+    return containers_of(full_image)
