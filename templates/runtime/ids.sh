@@ -16,15 +16,15 @@ read_ids() {
     # passwd has this start's ids, which matters to a launch whose environment was cleared.
     IFS=: read -r name _ uid gid _ </etc/passwd
     if [[ $name == agent ]]; then passwd_uid=$uid passwd_gid=$gid; fi
-    read_id PUID "$passwd_uid" kit_wanted_uid
-    read_id PGID "$passwd_gid" kit_wanted_gid
+    require_id PUID
+    require_id PGID
+    kit_wanted_uid=$((10#${PUID:-$passwd_uid}))
+    kit_wanted_gid=$((10#${PGID:-$passwd_gid}))
 }
 
-# read_id VARIABLE DEFAULT RESULT
-read_id() {
-    local value=${!1:-$2}
+require_id() {
+    local value=${!1:-0}
     if [[ ! $value =~ ^[0-9]{1,10}$ ]] || ((10#$value > 2147483647)); then
         die "$1=$(printf %q "$value") is not an id. Give a number from 0 to 2147483647, as \`id\` prints on the host."
     fi
-    printf -v "$3" %d "$((10#$value))"
 }
