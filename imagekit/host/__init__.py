@@ -1,0 +1,1 @@
+"""What this host has, and what a container would make of it: programs and env files."""

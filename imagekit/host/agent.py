@@ -1,0 +1,52 @@
+"""Lends a program of this host to a container, as /opt/agents/NAME."""
+
+import hashlib
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+from imagekit import contract
+from imagekit.engine import Engine
+from imagekit.errors import ImagekitError, InputError
+from imagekit.files import write_whole
+from imagekit.host.classify import CannotRunError, classify
+from imagekit.host.mounts import Mount
+from imagekit.host.target import Target
+from imagekit.messages import warn
+
+__all__ = ["Mount", "host_agent_mounts"]
+
+
+def host_agent_mounts(name: str, engine: Engine, image: str) -> list[Mount]:
+    """The mounts with which the host's `name` runs in `image`, which must be a local one."""
+    if not name or "/" in name:
+        raise InputError(f"'{name}' is not the name of a command.", "Give a name, such as claude.")
+    found = shutil.which(name)
+    if not found:
+        raise ImagekitError(
+            f"This host has no `{name}` on its PATH.",
+            "Install it, or put its folder on PATH. A shell's alias or function does not count.",
+        )
+    try:
+        program = classify(Path(found).absolute(), Target.of_image(engine, image))
+    except CannotRunError as error:
+        raise ImagekitError(
+            f"This host's {name} cannot run in {image}: {error.cause}", error.next_step
+        ) from error
+    for doubt in program.doubts:
+        warn(f"this host's {name} {doubt.cause} {doubt.next_step} {doubt.mount or ''}".rstrip())
+
+    override = f"{contract.OVERRIDES}/{name}"
+    if not program.package:
+        return [Mount(program.file, override), *program.needs]
+    return [Mount(_shim(program.file), override), Mount.in_place(program.package), *program.needs]
+
+
+def _shim(program: Path) -> Path:
+    """A script that stands for a link to `program`, since a link cannot be mounted."""
+    content = os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n')
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
+    shim = cache / "imagekit" / "host-agents" / hashlib.sha256(content).hexdigest()[:16]
+    write_whole(shim, content, 0o755)
+    return shim
