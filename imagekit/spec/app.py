@@ -1,5 +1,6 @@
 """The spec's `app`: a host application that the image starts, and that spawns the agents."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -53,7 +54,14 @@ class App(Model):
     def _check(self) -> Self:
         if bool(self.path) == bool(self.url):
             raise ValueError("give either `path` or `url`.")
+        if not all(path.strip() for path in self.path.values()):
+            raise ValueError("`path` is empty.")
         if unchecked := sorted(self.url.keys() - self.sha256.keys()):
             raise ValueError(f"`url` needs a `sha256` for {' and '.join(unchecked)}.")
-        checked(r"[\w/.][\w/.+-]*", "the name or path of a program")(self.command[0])
+        # A relative path would be looked for in the workspace.
+        if not re.fullmatch(r"\w[\w.+-]*|(/[\w.+-]+)+", self.command[0], re.ASCII):
+            raise ValueError(
+                f"{self.command[0][:80]!r} is not a program's name or its full path."
+                " A bare name is found anywhere in the archive."
+            )
         return self

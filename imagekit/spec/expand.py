@@ -1,5 +1,6 @@
 """Evaluates `{{ }}` in hooks, `let` values and embedded files: paths, then `let`, then the rest."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -20,6 +21,10 @@ from imagekit.spec.hooks import EmbeddedFile, Hooks
 _FILTERS = ("default", "lower", "trim", "upper")
 _MAX_TOKENS = 10_000
 _MAX_LET_CHARACTERS = 10_000
+# Jinja would read these as its own words, whatever `let` says.
+_TAKEN = ("Env", "self", "not", "true", "false", "none", "True", "False", "None")
+# Jinja turns each carriage return into a line feed. No spec holds this stand-in.
+_CARRIAGE_RETURN = "\udc0d"
 
 
 class ExpansionError(Exception):
@@ -55,6 +60,9 @@ def expand(let: Mapping[str, str], files: Sequence[EmbeddedFile], hooks: Hooks) 
         for hook, words in hooks
         if words
     }
+    for hook, words in commands.items():
+        if not words[0].strip():
+            raise ExpansionError(("hooks", hook, 0), "the first word must name a program.")
     return Expanded(commands, baked)
 
 
@@ -75,6 +83,13 @@ def _assign_paths(files: Sequence[EmbeddedFile]) -> dict[str, str]:
     return paths
 
 
+def _text_or_number(value: object) -> object:
+    """Anything else would be baked in as Python prints it. The last two raise their own errors."""
+    if not isinstance(value, str | int | float | Undefined | _Names):
+        raise TemplateError("an expression must give text or a number")
+    return value
+
+
 class _Sandbox(SandboxedEnvironment):
     """Expressions only, and none that can take long or grow large."""
 
@@ -87,9 +102,13 @@ class _Sandbox(SandboxedEnvironment):
             comment_start_string="\0#",
             keep_trailing_newline=True,
             undefined=StrictUndefined,
+            finalize=_text_or_number,
         )
         self.globals.clear()
         self.filters = {name: self.filters[name] for name in _FILTERS}
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        return isinstance(obj, _Names) and super().is_safe_attribute(obj, attr, value)
 
     def is_safe_callable(self, obj: Any) -> bool:
         return False
@@ -118,8 +137,8 @@ class _Scope:
         self._characters = 0
 
     def define(self, name: str, text: str) -> None:
-        if name == "Env":
-            raise ExpansionError(("let", name), "the name Env is taken.")
+        if name in _TAKEN:
+            raise ExpansionError(("let", name), f"the name {name} is taken.")
         value = self._names[name] = self.evaluate(text, ("let", name))
         if len(value) > _MAX_LET_CHARACTERS:
             raise ExpansionError(
@@ -131,11 +150,14 @@ class _Scope:
             return text
         try:
             self._count_tokens(text)
-            result = self._sandbox.from_string(text).render(self._names)
+            template = self._sandbox.from_string(text.replace("\r", _CARRIAGE_RETURN))
+            result = template.render(self._names).replace(_CARRIAGE_RETURN, "\r")
         # An expression can fail in any way that Python can, and each is the spec's mistake.
         except Exception as error:
             why = f"{str(error).rstrip('.')}. For a literal {{{{, write {{{{ '{{{{' }}}}."
             raise ExpansionError(location, why) from error
+        if re.search(r"[\0\ud800-\udfff]", result):
+            raise ExpansionError(location, "the result holds a NUL or half of a surrogate pair.")
         self._characters += len(result)
         if self._characters > 2 * MEGABYTE:
             raise ExpansionError(location, "the evaluated text is past the limit of 2 MB.")

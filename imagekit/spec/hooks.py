@@ -8,7 +8,10 @@ from imagekit.model import Model
 from imagekit.spec.text import Command, Text, checked
 
 Identifier = Annotated[
-    str, AfterValidator(checked(r"[a-zA-Z]\w*", "a name of letters, digits and underscores"))
+    str,
+    AfterValidator(
+        checked(r"[a-zA-Z]\w{0,99}", "a name of up to 100 letters, digits and underscores")
+    ),
 ]
 
 
@@ -18,11 +21,13 @@ def _inside_its_folder(filename: Any) -> Any:
     return filename
 
 
-_PART = r"\.?\w[\w .+@-]*"
+_PART = r"\.?\w[\w .+@-]{0,99}"
 _Filename = Annotated[
     str,
     BeforeValidator(_inside_its_folder),
-    AfterValidator(checked(rf"{_PART}(/{_PART})*", "a file name of letters, digits and ._+@-")),
+    AfterValidator(
+        checked(rf"{_PART}(/{_PART})*", "a file name of up to 100 letters, digits and ._+@-")
+    ),
 ]
 
 
