@@ -26,6 +26,14 @@ class Built:
     agents: Mapping[str, str]
 
 
+@dataclass(frozen=True)
+class Plan:
+    """What a dry run would do."""
+
+    tags: Sequence[str]
+    commands: Sequence[Sequence[str]]
+
+
 def build(
     engine: Engine,
     project: Project,

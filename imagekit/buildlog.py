@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from imagekit.engine import BuildRequest, Engine
-from imagekit.engine.docker import INSTALL_BUILDX
+from imagekit.engine.docker import INSTALL_BUILDX, NO_BUILDX, TURN_ON_CONTAINERD_STORE
 from imagekit.errors import ImagekitError
 from imagekit.messages import note
 
@@ -24,7 +24,8 @@ _NETWORK_ADVICE = (
 )
 # The first pattern that the failure's text matches gives the next step.
 _ADVICE = (
-    (r"is not a docker command|unknown (flag|command)|buildx component", INSTALL_BUILDX),
+    (r"no builder \S+ found", "`docker buildx ls` lists the builders."),
+    (r"[Cc]ache export.* not supported", TURN_ON_CONTAINERD_STORE),
     (
         r"EINTEGRITY|Hash mismatch|DO NOT MATCH THE HASHES",
         "A download does not have the hash in the lock. Restore imagekit.lock if it was edited;"
@@ -101,7 +102,7 @@ class BuildLog:
         own = [line.removeprefix("imagekit: ") for line in lines if line.startswith("imagekit: ")]
         detail = [line for line in lines if not line.startswith("imagekit: ")]
         text = "\n".join(detail)
-        if re.search(_ADVICE[0][0], text):
+        if re.search(NO_BUILDX, text):
             return ImagekitError("Docker has no buildx.", INSTALL_BUILDX)
         advice = next((advice for pattern, advice in _ADVICE if re.search(pattern, text)), None)
         where = f" at {self.running[step]}" if step in self.running else ""

@@ -1,13 +1,12 @@
-import json
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Context, Option
 
-from imagekit.build import Built, build, parse_local_tags, parse_platforms
-from imagekit.cli import options
+from imagekit.build import Plan, build, parse_local_tags, parse_platforms
+from imagekit.cli import options, results
 from imagekit.engine import BuildRequest, Compression, current_engine
-from imagekit.files import MEGABYTE
+from imagekit.errors import InputError
 from imagekit.project import Project
 from imagekit.render.dockerfile import UPDATES_STAGE
 from imagekit.render.whole import DEFAULT_FOLDER
@@ -19,8 +18,23 @@ def command(
     context: Context,
     spec: options.SpecFile = None,
     out: options.OutFolder = DEFAULT_FOLDER,
-    tag: Annotated[Words, Option("--tag", "-t", help="By default <name>:latest.")] = None,
+    tag: Annotated[
+        Words,
+        Option(
+            "--tag", "-t", help="By default <name>:latest. With --push a bare tag, such as 1.2."
+        ),
+    ] = None,
     platform: Annotated[Words, Option(help="linux/amd64 or linux/arm64; may repeat.")] = None,
+    push: Annotated[
+        str | None, Option(metavar="ghcr|REPO", help="Verify the image, then publish it there.")
+    ] = None,
+    owner: Annotated[
+        str | None, Option(help="Of --push ghcr. By default the repository's on GitHub.")
+    ] = None,
+    candidate: Annotated[
+        bool, Option("--candidate", help="Push, but move no tag: `imagekit promote` does that.")
+    ] = False,
+    dry_run: options.DryRun = False,
     locked: Annotated[
         bool, Option("--locked", help="Refuse a lock that does not match the spec.")
     ] = False,
@@ -53,13 +67,14 @@ def command(
     HTTP_PROXY, HTTPS_PROXY and NO_PROXY reach the build. Give a site setting that holds a
     credential as a variable, not as a flag.
     """
-    project = Project.load(spec)
+    if push is None and (candidate or owner):
+        raise InputError("--candidate and --owner go with --push.")
+    engine, project = current_engine(), Project.load(spec)
     request = BuildRequest(
         folder=out,
         site=options.site_settings(context.params),
-        tags=parse_local_tags(tag or [project.spec.default_tag]),
         platforms=parse_platforms(platform or ()),
-        compression=compression or Compression.NONE,
+        compression=compression or (Compression.NONE if push is None else Compression.ZSTD),
         no_cache=no_cache,
         no_cache_stages=[UPDATES_STAGE] if refresh else [],
         builder=builder,
@@ -68,16 +83,21 @@ def command(
         sbom=sbom,
         provenance=provenance,
     )
-    built = build(current_engine(), project, request, locked=locked, verbose=verbose)
-    print(json.dumps(asdict(built), indent=2) if as_json else _summary(built))
+    if push is None:
+        request = replace(request, tags=parse_local_tags(tag or [project.spec.default_tag]))
+        if dry_run:
+            results.show(Plan(request.tags, [engine.build_command(request)]), as_json)
+        else:
+            results.show(build(engine, project, request, locked=locked, verbose=verbose), as_json)
+        return
 
+    # Imported on use, so that a local build does not wait for an HTTP library.
+    from imagekit.publish.push import plan_push, publish
+    from imagekit.publish.release import Release
 
-def _summary(built: Built) -> str:
-    agents = ", ".join(f"{name} {version}" for name, version in built.agents.items())
-    rows = [
-        *(("tag", tag) for tag in built.tags),
-        ("digest", built.digest),
-        ("size", f"{built.size / MEGABYTE:,.0f} MB"),
-        ("agents", agents or "none"),
-    ]
-    return "\n".join(f"{name:8}{value}" for name, value in rows)
+    release = Release.of(project, push, owner=owner, tags=tag or (), candidate_only=candidate)
+    if dry_run:
+        results.show(plan_push(engine, project, request, release), as_json)
+    else:
+        published = publish(engine, project, request, release, locked=locked, verbose=verbose)
+        results.show(published, as_json)

@@ -7,7 +7,15 @@ from imagekit.engine.docker import Docker
 from imagekit.engine.podman import Podman
 from imagekit.errors import InputError, did_you_mean
 
-__all__ = ["BuildRequest", "Compression", "Engine", "EngineInfo", "Inspected", "current_engine"]
+__all__ = [
+    "BuildRequest",
+    "Compression",
+    "Docker",
+    "Engine",
+    "EngineInfo",
+    "Inspected",
+    "current_engine",
+]
 
 _ENGINES: dict[str, type[Engine]] = {"docker": Docker, "podman": Podman}
 

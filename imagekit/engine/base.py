@@ -1,13 +1,16 @@
 """What the steps ask of an engine, and the values that they exchange with it."""
 
+import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from imagekit.engine import process
+from imagekit.engine.address import Login
 from imagekit.site import Site
 
 # The variable through which the site settings travel, so that they touch no disk.
@@ -77,6 +80,10 @@ class Engine(ABC):
     # Whether its Dockerfiles may say `COPY --link`.
     has_copy_link: ClassVar[bool]
 
+    def __init__(self, environment: Mapping[str, str] | None = None) -> None:
+        # Added to this process's, for each command of the engine.
+        self._environment = environment or {}
+
     @abstractmethod
     def info(self) -> EngineInfo:
         """Raises, with the next step, if the engine does not answer."""
@@ -103,20 +110,54 @@ class Engine(ABC):
     def user_options(self) -> list[str]:
         """The options of `run` with which the container's files belong to this host user."""
 
+    @abstractmethod
+    def untag(self, reference: str) -> None:
+        """Take a name from a local image, if one has it. The build cache stays."""
+
+    @abstractmethod
+    def push_commands(self, image: str, target: str) -> list[list[str]]: ...
+
+    @abstractmethod
+    def push(self, image: str, target: str) -> str:
+        """Upload a local image as `target`, and change no local name. Returns its digest there."""
+
+    @abstractmethod
+    def saved_login(self, host: str) -> Login | None: ...
+
+    @abstractmethod
+    def _keep_login_in(self, folder: Path, host: str) -> dict[str, str]:
+        """Prepares `folder` for a login. Returns the variables that send the engine there."""
+
+    def _tls_options(self, host: str) -> list[str]:
+        return []
+
+    @contextmanager
+    def logged_in(self, host: str, login: Login) -> Iterator[Self]:
+        """This engine with one more login, which never reaches the user's own files."""
+        with tempfile.TemporaryDirectory(prefix="imagekit-login-") as folder:
+            environment = self._keep_login_in(Path(folder), host)
+            options = [*self._tls_options(host), f"--username={login.user}", "--password-stdin"]
+            command = [self.program, "login", *options, host]
+            process.output(command, stdin=login.password, env=environment)
+            yield type(self)(environment)
+
     def build(self, request: BuildRequest, on_line: Callable[[str], None]) -> bool:
         """Whether it succeeded. No line holds a credential of the site."""
         status = process.stream(
             self.build_command(request),
             lambda line: on_line(request.site.redact(line)),
-            env={SITE_SECRET: request.site.as_shell()},
+            env={**self._environment, SITE_SECRET: request.site.as_shell()},
         )
         return status == 0
 
+    def tag(self, image: str, reference: str) -> None:
+        self.output("tag", image, reference)
+
     def output(self, *arguments: str) -> str:
-        return process.output([self.program, *arguments])
+        return process.output([self.program, *arguments], env=self._environment)
 
     def attempt(self, *arguments: str) -> process.Result:
-        return process.attempt([self.program, *arguments])
+        return process.attempt([self.program, *arguments], env=self._environment)
 
 
 def repeated(flag: str, values: Sequence[str] | Mapping[str, str]) -> list[str]:

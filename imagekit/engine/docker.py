@@ -1,12 +1,16 @@
 """Docker: the SDK for look-ups, the CLI for the rest. Both follow the current context."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from imagekit import contract
+from imagekit.engine import logins
+from imagekit.engine.address import Login
 from imagekit.engine.base import (
     BuildRequest,
     Compression,
@@ -25,6 +29,7 @@ TURN_ON_CONTAINERD_STORE = (
     'Turn on the containerd image store: put {"features": {"containerd-snapshotter": true}} in'
     " /etc/docker/daemon.json and restart Docker, or tick it in Docker Desktop's settings."
 )
+NO_BUILDX = r"is not a docker command|unknown (flag|command)|buildx component"
 INSTALL_BUILDX = (
     "Install Docker's buildx plugin: the package docker-buildx-plugin or docker-buildx."
 )
@@ -93,14 +98,41 @@ class Docker(Engine):
         uid, gid = (0, 0) if self.info().rootless else (os.getuid(), os.getgid())
         return repeated("--env", {"PUID": str(uid), "PGID": str(gid)})
 
+    def untag(self, reference: str) -> None:
+        self.attempt("image", "rm", "--no-prune", reference)
+
+    def push_commands(self, image: str, target: str) -> list[list[str]]:
+        push = ["docker", "push", target]
+        return [push] if image == target else [["docker", "tag", image, target], push]
+
+    def push(self, image: str, target: str) -> str:
+        # Docker pushes by local name only, so `target` is borrowed and given back.
+        former = self.image(target)
+        try:
+            said = [self.output(*command[1:]) for command in self.push_commands(image, target)]
+        finally:
+            if former:
+                self.attempt("tag", former.id, target)
+            else:
+                self.untag(target)
+        if not (digest := re.search(r"digest: (sha256:\w+)", said[-1])):
+            raise ImagekitError(f"`docker push` named no digest: {said[-1][-300:]}")
+        return digest[1]
+
+    def saved_login(self, host: str) -> Login | None:
+        return logins.find_login(host, [logins.docker_config()])
+
+    def _keep_login_in(self, folder: Path, host: str) -> dict[str, str]:
+        logins.mirror_docker_config(folder, host)
+        return {"DOCKER_CONFIG": str(folder)}
+
     def _output_options(self, request: BuildRequest) -> list[str]:
         if request.files_to:
             return ["--output", f"type=local,dest={request.files_to}"]
-        if not self.info().containerd_store:
-            return ["--load"]
         has_index = len(request.platforms) > 1 or request.sbom or request.provenance
         levels = "index,manifest" if has_index else "manifest"
         annotations = {f"{levels}:{name}": value for name, value in request.annotations.items()}
+        # The classic store ignores all but the type.
         output = f"type=docker,oci-mediatypes=true,{_COMPRESSION[request.compression]}"
         return [*repeated("--annotation", annotations), "--output", output]
 

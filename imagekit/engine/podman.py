@@ -2,18 +2,23 @@
 
 import json
 import os
+import tempfile
 from functools import cached_property
+from pathlib import Path
 
 from imagekit import contract
+from imagekit.engine import logins
+from imagekit.engine.address import Login, host_of, is_loopback
 from imagekit.engine.base import (
     BuildRequest,
+    Compression,
     Engine,
     EngineInfo,
     Inspected,
     common_build_options,
     repeated,
 )
-from imagekit.errors import ImagekitError
+from imagekit.errors import InputError
 
 
 class Podman(Engine):
@@ -30,10 +35,27 @@ class Podman(Engine):
         return self._inspect("container", name)
 
     def registry_digest(self, reference: str) -> str:
-        raise ImagekitError("Podman cannot look up the digest of an index.")
+        # Podman has no look-up, but a pull records the digest that the name led to.
+        options = self._tls_options(host_of(reference))
+        image = self.output("pull", "--quiet", *options, reference)
+        return self.output("image", "inspect", "--format", "{{.Digest}}", image)
 
     def check(self, request: BuildRequest) -> list[str]:
+        if len(request.platforms) > 1:
+            raise InputError(
+                "Podman builds one platform at a time.",
+                "Push each with --candidate, then join them with `imagekit promote`.",
+            )
+        needs_buildx = {
+            "--builder": request.builder,
+            "--sbom": request.sbom,
+            "--provenance": request.provenance,
+        }
+        if flags := [flag for flag, is_given in needs_buildx.items() if is_given]:
+            raise InputError(f"Podman has no {' and no '.join(flags)}.", "Build with Docker.")
         self.info()
+        if request.compression is Compression.ZSTD:
+            return ["Podman pushes Docker's image format, which has gzip and no zstd."]
         return []
 
     def build_command(self, request: BuildRequest) -> list[str]:
@@ -50,6 +72,31 @@ class Podman(Engine):
         if self.info().rootless:
             return ["--userns", "keep-id"]
         return repeated("--env", {"PUID": str(os.getuid()), "PGID": str(os.getgid())})
+
+    def untag(self, reference: str) -> None:
+        self.attempt("untag", reference, reference)
+
+    def push_commands(self, image: str, target: str) -> list[list[str]]:
+        options = self._tls_options(host_of(target))
+        return [["podman", "push", "--quiet", *options, image, f"docker://{target}"]]
+
+    def push(self, image: str, target: str) -> str:
+        [command] = self.push_commands(image, target)
+        with tempfile.TemporaryDirectory(prefix="imagekit-push-") as scratch:
+            digest = Path(scratch, "digest")
+            self.output(*command[1:], "--digestfile", str(digest))
+            return digest.read_text().strip()
+
+    def saved_login(self, host: str) -> Login | None:
+        return logins.find_login(host, logins.podman_auth_files())
+
+    def _keep_login_in(self, folder: Path, host: str) -> dict[str, str]:
+        logins.merge_auth_files(logins.podman_auth_files(), folder / "auth.json")
+        return {"REGISTRY_AUTH_FILE": str(folder / "auth.json")}
+
+    def _tls_options(self, host: str) -> list[str]:
+        # Docker makes this exception by itself.
+        return ["--tls-verify=false"] if is_loopback(host) else []
 
     @cached_property
     def _info(self) -> EngineInfo:

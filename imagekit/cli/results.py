@@ -1,0 +1,38 @@
+"""Prints what `build` and `promote` did, or would do."""
+
+import json
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from imagekit.files import MEGABYTE
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+
+def _versions(agents: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in agents.items()) or "none"
+
+
+# For each field that a result may have: its title, and the values of its rows.
+_ROWS: dict[str, tuple[str, Callable[[Any], list[str]]]] = {
+    "candidate": ("image", lambda reference: [reference]),
+    "tags": ("tag", list),
+    "digest": ("digest", lambda digest: [digest]),
+    "platforms": ("for", lambda platforms: [", ".join(platforms)]),
+    "size": ("size", lambda size: [f"{size / MEGABYTE:,.0f} MB"]),
+    "agents": ("agents", lambda agents: [_versions(agents)]),
+    "commands": ("run", lambda commands: [shlex.join(command) for command in commands]),
+}
+
+
+def show(result: "DataclassInstance", as_json: bool) -> None:
+    fields = asdict(result)
+    if as_json:
+        print(json.dumps(fields, indent=2))
+        return
+    for name, (title, rows) in _ROWS.items():
+        for value in rows(fields[name]) if name in fields else ():
+            print(f"{title:8}{value}")

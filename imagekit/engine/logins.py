@@ -1,0 +1,75 @@
+"""The files in which engines keep their logins."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from imagekit.engine.address import Login
+from imagekit.errors import ImagekitError
+
+
+def docker_config() -> Path:
+    return Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker", "config.json")
+
+
+def podman_auth_files() -> list[Path]:
+    """In the order in which Podman reads them."""
+    if chosen := os.environ.get("REGISTRY_AUTH_FILE"):
+        return [Path(chosen)]
+    runtime = os.environ.get("XDG_RUNTIME_DIR")
+    config = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+    return [
+        Path(f"{runtime}/containers" if runtime else f"/run/containers/{os.getuid()}", "auth.json"),
+        Path(config, "containers/auth.json"),
+        docker_config(),
+    ]
+
+
+def find_login(host: str, files: Iterable[Path]) -> Login | None:
+    """The first login for `host` that a file, or a credential helper that it names, holds."""
+    # Imported on use: the SDK is slow to load.
+    from docker.auth import load_config
+    from docker.errors import DockerException
+
+    for file in filter(os.path.isfile, files):
+        try:
+            found = load_config(str(file)).resolve_authconfig(host) or {}
+        except DockerException as error:
+            raise ImagekitError(f"The logins of {file} could not be read: {error}") from error
+        # A file's keys are in lower case, a helper's are not.
+        entry = {key.lower(): value for key, value in found.items()}
+        if entry.get("password") or entry.get("identitytoken"):
+            return Login(entry.get("username") or "", entry.get("password") or "")
+    return None
+
+
+def mirror_docker_config(folder: Path, host: str) -> None:
+    """Make `folder` a Docker config like the user's, whose login for `host` stays in `folder`."""
+    original = docker_config().absolute()
+    # Contexts, plugins, certificates and builders.
+    for entry in original.parent.glob("*"):
+        if entry != original:
+            (folder / entry.name).symlink_to(entry)
+    config = _read(original)
+    # A helper with no name is the file itself, and overrides the system's keychain.
+    config["credHelpers"] = {**(config.get("credHelpers") or {}), host: ""}
+    (folder / original.name).write_text(json.dumps(config))
+
+
+def merge_auth_files(files: Sequence[Path], merged: Path) -> None:
+    """Podman reads only the file that it is sent to, and a private base needs its own login."""
+    auths: dict[str, object] = {}
+    for file in reversed(files):
+        auths |= _read(file).get("auths") or {}
+    merged.write_text(json.dumps({"auths": auths}))
+
+
+def _read(file: Path) -> dict[str, Any]:
+    if not os.access(file, os.R_OK):
+        return {}
+    try:
+        return dict(json.loads(file.read_text().strip() or "{}"))
+    except (OSError, TypeError, ValueError) as error:
+        raise ImagekitError(f"{file} could not be read: {error}") from error

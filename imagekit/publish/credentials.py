@@ -1,0 +1,70 @@
+"""Finds a login that may push, before any work is spent."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from imagekit.engine import Engine
+from imagekit.engine.address import Login, host_of
+from imagekit.engine.probe import InconclusiveError, may_push
+from imagekit.errors import ImagekitError
+from imagekit.messages import warn
+from imagekit.publish.names import ghcr_host
+
+SomeEngine = TypeVar("SomeEngine", bound=Engine)
+
+
+@contextmanager
+def allowed_to_push(engine: SomeEngine, repository: str) -> Iterator[SomeEngine]:
+    """The engine as it is if its own login will do, or else logged in with GITHUB_TOKEN."""
+    host = host_of(repository)
+    saved, token = engine.saved_login(host), _github_login(repository)
+    # With neither, the registry may be open to all.
+    logins: list[Login | None] = [login for login in (saved, token) if login]
+    for login in logins or [None]:
+        if not _is_worth_trying(repository, login):
+            continue
+        if login and login is token:
+            with engine.logged_in(host, login) as logged_in:
+                yield logged_in
+        else:
+            yield engine
+        return
+    raise _refusal(engine.program, repository, saved, token)
+
+
+def _github_login(repository: str) -> Login | None:
+    host, owner, *_ = repository.split("/")
+    token = os.environ.get("GITHUB_TOKEN", "").strip()
+    # No other registry may see it.
+    if not token or host != ghcr_host():
+        return None
+    return Login(os.environ.get("GITHUB_ACTOR") or owner, token)
+
+
+def _is_worth_trying(repository: str, login: Login | None) -> bool:
+    try:
+        return may_push(repository, login)
+    except InconclusiveError as reason:
+        warn(f"the right to push to {host_of(repository)} could not be checked: {reason}.")
+        return True
+
+
+def _refusal(
+    program: str, repository: str, saved: Login | None, token: Login | None
+) -> ImagekitError:
+    host = host_of(repository)
+    tried = [name for name, login in (("the saved login", saved), ("GITHUB_TOKEN", token)) if login]
+    if tried:
+        cause = f"The registry refuses a push to {repository} with {' or '.join(tried)}."
+    else:
+        cause = f"A push to {repository} needs a login, and there is none."
+    if host != ghcr_host():
+        return ImagekitError(cause, f"Run `{program} login {host}` as a user who may push there.")
+    return ImagekitError(
+        cause,
+        f"Run `{program} login {host}` or set GITHUB_TOKEN, with a classic token that has the scope"
+        " write:packages. In a workflow, give the job `packages: write`, and the repository access"
+        " to the package.",
+    )

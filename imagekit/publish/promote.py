@@ -1,0 +1,122 @@
+"""`promote`: joins verified candidates into one index, and moves the tags to it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from imagekit.build import Plan
+from imagekit.engine.docker import Docker
+from imagekit.engine.imagetools import Imagetools, RemoteImage, create_command
+from imagekit.errors import ImagekitError, InputError
+from imagekit.messages import note, warn
+from imagekit.publish.credentials import allowed_to_push
+from imagekit.publish.labels import OCI, annotations_from
+from imagekit.publish.names import CANDIDATE, candidate_tag, parse_repository
+from imagekit.publish.release import NO_TAG_MOVED, Release
+
+_REFERENCE = re.compile(r"(.+?)(?::(\w[\w.-]{0,127}))?(?:@(sha256:[0-9a-f]{64}))?", re.ASCII)
+_HOW_TO_GET_ONE = "`imagekit build --push REPO --candidate` verifies, pushes and names one."
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A candidate as the user named it: by its tag, or by a digest that has yet to prove it."""
+
+    repository: str
+    tag: str | None
+    digest: str | None
+
+    @classmethod
+    def parse(cls, text: str) -> "Candidate":
+        match = _REFERENCE.fullmatch(text.strip())
+        name, tag, digest = match.groups() if match else ("", None, None)
+        candidate = cls(parse_repository(name), tag, digest)
+        if not (digest or (tag and tag.startswith(CANDIDATE))):
+            raise InputError(f"{text} is not a verified candidate.", _HOW_TO_GET_ONE)
+        return candidate
+
+    def __str__(self) -> str:
+        return self.repository + (f"@{self.digest}" if self.digest else f":{self.tag}")
+
+
+@dataclass(frozen=True)
+class Promoted:
+    repository: str
+    candidate: str
+    tags: Sequence[str]
+    digest: str
+    platforms: Sequence[str]
+
+
+def common_repository(candidates: Sequence[Candidate]) -> str:
+    repository, *others = dict.fromkeys(candidate.repository for candidate in candidates)
+    if others:
+        raise InputError(f"The candidates must share a repository: {repository}, {others[0]}.")
+    return repository
+
+
+def promote(candidates: Sequence[Candidate], release: Release) -> Promoted:
+    with allowed_to_push(Docker(), release.repository) as docker:
+        registry = Imagetools(docker)
+        images = [_verified_image(registry, candidate) for candidate in candidates]
+        platforms = _one_for_each_platform(images)
+        # By digest from here on, and in one order, so that the same images give the same index.
+        images.sort(key=lambda image: sorted(image.platforms))
+        sources = [f"{release.repository}@{image.digest}" for image in images]
+        annotations = annotations_from(*platforms.values())
+        joined, digest = _join(registry, release.repository, sources, annotations)
+        index = f"{release.repository}@{digest}"
+        release.move_tags(digest, lambda reference: registry.create([index], reference))
+    return Promoted(release.repository, joined, release.references, digest, list(platforms))
+
+
+def plan_promotion(candidates: Sequence[Candidate], release: Release) -> Plan:
+    joined = f"{release.repository}:{candidate_tag('ID')}"
+    commands = [create_command([str(candidate) for candidate in candidates], joined)]
+    commands += [create_command([joined], reference) for reference in release.references]
+    return Plan(release.references, commands)
+
+
+def _verified_image(registry: Imagetools, candidate: Candidate) -> RemoteImage:
+    image = registry.image(str(candidate))
+    if not image:
+        raise ImagekitError(f"The registry has no {candidate}.", _HOW_TO_GET_ONE)
+    if candidate.digest and not _has_candidate_tag(registry, candidate, image.digest):
+        raise ImagekitError(f"{candidate} is not a verified candidate.", _HOW_TO_GET_ONE)
+    return image
+
+
+def _has_candidate_tag(registry: Imagetools, candidate: Candidate, digest: str) -> bool:
+    # The tag is named after the image's ID, which is one of these two, by the engine's store.
+    ids = filter(None, (digest, registry.config_digest(str(candidate))))
+    references = (f"{candidate.repository}:{candidate_tag(image_id)}" for image_id in ids)
+    return any(registry.digest(reference) == digest for reference in references)
+
+
+def _one_for_each_platform(images: Sequence[RemoteImage]) -> dict[str, Mapping[str, str]]:
+    """Each platform's labels."""
+    platforms: dict[str, Mapping[str, str]] = {}
+    for image in images:
+        if twice := sorted(platforms.keys() & image.platforms.keys()):
+            raise InputError(f"Two candidates are for {twice[0]}.", "Give one for each platform.")
+        platforms |= image.platforms
+    if len({labels.get(f"{OCI}revision") for labels in platforms.values()}) > 1:
+        warn("the candidates were built from different commits.")
+    return dict(sorted(platforms.items()))
+
+
+def _join(
+    registry: Imagetools, repository: str, sources: Sequence[str], annotations: Mapping[str, str]
+) -> tuple[str, str]:
+    """The index is a candidate too, so that it can be promoted again. Returns name and digest."""
+    try:
+        planned = registry.planned_digest(sources, repository, annotations)
+        joined = f"{repository}:{candidate_tag(planned)}"
+        note(f"Pushing {joined}")
+        digest = registry.create(sources, joined, annotations)
+        index = registry.image(joined)
+    except ImagekitError as error:
+        raise ImagekitError(f"The index was not written. {error.cause}", NO_TAG_MOVED) from error
+    if annotations and index and not index.annotations:
+        warn("the candidates are in Docker's image format, whose index holds no annotations.")
+    return joined, digest

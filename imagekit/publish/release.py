@@ -1,0 +1,65 @@
+"""Where an image goes and under which tags, settled before any work starts."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from imagekit.errors import ImagekitError, InputError
+from imagekit.messages import note, warn
+from imagekit.project import Project
+from imagekit.publish import names
+from imagekit.publish.git import read_checkout
+from imagekit.publish.labels import release_labels
+
+NO_TAG_MOVED = "No release tag moved."
+
+
+@dataclass(frozen=True)
+class Release:
+    repository: str
+    # In the order in which they move.
+    tags: Sequence[str]
+    labels: Mapping[str, str]
+
+    @classmethod
+    def of(
+        cls,
+        project: Project,
+        destination: str,
+        *,
+        owner: str | None = None,
+        tags: Sequence[str] = (),
+        candidate_only: bool = False,
+    ) -> "Release":
+        if candidate_only and tags:
+            raise InputError("--candidate moves no tag.", "Give --tag to `imagekit promote`.")
+        checkout = read_checkout(project.lock_path.parent)
+        if destination.strip().lower() == "ghcr":
+            repository = names.ghcr_repository(project.spec.name, owner, checkout)
+        elif owner:
+            raise InputError("--owner goes with `--push ghcr` only.")
+        else:
+            repository = names.parse_repository(destination)
+        chosen = [] if candidate_only else names.release_tags(tags, checkout)
+        if checkout and checkout.has_changes:
+            warn("the checkout has uncommitted changes, which the image's revision does not show.")
+        return cls(repository, chosen, release_labels(project.spec, checkout))
+
+    @property
+    def references(self) -> list[str]:
+        return [f"{self.repository}:{tag}" for tag in self.tags]
+
+    def move_tags(self, digest: str, move: Callable[[str], str]) -> None:
+        """`move` points one reference at the candidate, and returns the digest it then has."""
+        for index, reference in enumerate(self.references):
+            try:
+                if (found := move(reference)) != digest:
+                    raise ImagekitError(f"It now has {found}, not the candidate's {digest}.")
+            except ImagekitError as error:
+                moved, left = self.tags[:index], self.tags[index + 1 :]
+                raise ImagekitError(
+                    f"Moving {reference} failed. {error.cause}\n"
+                    f"Moved: {', '.join(moved) or 'none'}. Not tried: {', '.join(left) or 'none'}.",
+                    "The candidate is in the registry. Run the same command again to finish.",
+                ) from error
+            # At once, so that it is known even after Ctrl-C.
+            note(f"Moved {reference}")
