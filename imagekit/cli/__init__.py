@@ -15,7 +15,7 @@ from imagekit.errors import ImagekitError
 from imagekit.messages import note
 
 # Each is a module of this package with a function `command`.
-COMMANDS = ("render", "lock", "build", "verify", "promote", "run", "exec")
+COMMANDS = ("init", "render", "lock", "build", "verify", "promote", "run", "exec", "doctor")
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import FrameType
@@ -86,6 +87,16 @@ def stream(
     return child.returncode
 
 
+@contextmanager
+def inherited_file(text: str) -> Iterator[str]:
+    """A path to `text` for the program of `become` or `attend`. The file has no name on disk."""
+    with tempfile.TemporaryFile() as file:
+        file.write(text.encode())
+        file.seek(0)
+        os.set_inheritable(file.fileno(), True)
+        yield f"/dev/fd/{file.fileno()}"
+
+
 def become(argv: Sequence[str]) -> NoReturn:
     """Replace this process, so that streams, signals and the exit status are the program's."""
     sys.stdout.flush()
@@ -109,6 +120,9 @@ def attend(argv: Sequence[str], forward: Callable[[str], bool], *, on_terminal: 
             child.send_signal(number)
 
     previous = {number: signal.signal(number, handle) for number in _FORWARDED}
+    # Under nohup, a hang-up is not for the program.
+    if previous[signal.SIGHUP] == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
         status = child.wait()
     finally:

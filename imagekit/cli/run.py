@@ -1,0 +1,75 @@
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from imagekit import contract
+from imagekit.cli import launch_options, options
+from imagekit.engine import current_engine
+from imagekit.launch.environment import read_environment
+from imagekit.launch.invocation import has_terminal, parse_engine_arguments
+from imagekit.launch.mounts import state_bind, tools_binds, workspace_bind
+from imagekit.launch.run import RunRequest, parse_home_volume, parse_image, run, show_run
+from imagekit.spec import load_spec
+
+# Whatever follows the command's first word is the command's, with or without `--`.
+SETTINGS = {"allow_interspersed_args": False}
+
+Words = list[str] | None
+
+
+def command(
+    words: Annotated[
+        Words, Argument(metavar="[-- COMMAND...]", help="By default the image's own.")
+    ] = None,
+    image: Annotated[
+        str | None,
+        Option(envvar="IMAGEKIT_IMAGE", help="By default <name>:latest, from ./imagekit.yaml."),
+    ] = None,
+    env_file: launch_options.EnvFiles = None,
+    env: launch_options.Variables = None,
+    host_state: Annotated[
+        Words, Option(metavar="AGENT[:ro]", help="Mount this host's login of an agent.")
+    ] = None,
+    host_agent: Annotated[
+        Words, Option(metavar="AGENT", help="Use this host's copy of an agent, not the baked one.")
+    ] = None,
+    tools: Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="Mount a host folder read-only, and put it first on PATH."),
+    ] = None,
+    workdir: Annotated[
+        str, Option(metavar="DIR", help="Where the current folder goes in the container.")
+    ] = contract.WORKSPACE,
+    home_volume: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The volume of the home. By default imagekit-home-<uid>."),
+    ] = None,
+    share_home: Annotated[
+        bool, Option("--share-home", help="Allow a current folder that holds your whole home.")
+    ] = False,
+    docker_arg: launch_options.EngineArguments = None,
+    dry_run: options.DryRun = False,
+) -> None:
+    """Run a command in a new container, on the current folder.
+
+    No other folder or variable of this host goes in unless you name it. The exit status is the
+    command's.
+    """
+    request = RunRequest(
+        image=parse_image(load_spec().default_tag if image is None else image),
+        command=words or (),
+        workspace=workspace_bind(workdir, share_home=share_home),
+        home_volume=parse_home_volume(home_volume),
+        environment=read_environment(env_file or (), env or (), os.environ),
+        tools=tools_binds(tools or ()),
+        host_state=[state_bind(word, os.environ) for word in host_state or ()],
+        host_agents=host_agent or (),
+        engine_arguments=parse_engine_arguments(docker_arg or ()),
+        on_terminal=has_terminal(),
+    )
+    if dry_run:
+        show_run(current_engine(), request)
+    else:
+        run(current_engine(), request)

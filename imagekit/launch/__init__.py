@@ -1,0 +1,1 @@
+"""`run` and `exec`: starting a command in a new container, or in a running one."""

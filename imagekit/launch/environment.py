@@ -1,0 +1,108 @@
+"""The variables that `--env` and `--env-file` ask for, and the way by which each may travel."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from imagekit import contract
+from imagekit.errors import InputError
+from imagekit.host.envfile import read_env_file
+from imagekit.launch.path import folders_of
+from imagekit.messages import warn
+
+_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_SECRET_NAME = re.compile(
+    r"KEY|TOKEN|SECRET|PASS|PWD|CRED|AUTH(?!OR(?!IZ))|COOKIE|SESSION|PRIVATE|HEADER|(^|_)PAT($|_)",
+    re.IGNORECASE,
+)
+# An address with a login, the start of a well-known kind of key, or a long random word.
+_SECRET_VALUE = re.compile(r"://[^/]*@|^(sk-|gh[a-z]_|AIza|Bearer |-----BEGIN)|[A-Za-z0-9]{32}")
+# Docker reads an env file by lines of at most 64 KiB.
+_LONGEST_LINE = 65_000
+_IMAGE_PATH_FOLLOWS = "Name container folders only. The image's own PATH always follows them."
+
+
+@dataclass(frozen=True)
+class Environment:
+    # Fit for a command line.
+    plain: Mapping[str, str] = field(default_factory=dict)
+    # The engine's client has these from this process, so their names are enough.
+    inherited: Sequence[str] = ()
+    # Neither of these may reach a command line.
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    from_files: Mapping[str, str] = field(default_factory=dict, repr=False)
+    files: Sequence[Path] = ()
+    path: str | None = None
+
+    def hidden_lines(self) -> str:
+        """What must not be seen, as an env file that an engine reads literally."""
+        hidden = {**self.from_files, **self.secrets}
+        return "".join(f"{name}={value}\n" for name, value in hidden.items())
+
+
+def read_environment(
+    files: Sequence[Path], words: Sequence[str], host: Mapping[str, str]
+) -> Environment:
+    """The last mention of a name wins, and `words` come after `files`."""
+    from_files = {name: value for file in files for name, value in read_env_file(file).items()}
+    typed: dict[str, str | None] = {}
+    for name, value in map(_parse_word, words):
+        if value is None and name not in host:
+            warn(f"--env {name} is left out, because this host has no such variable.")
+        else:
+            typed[name] = value
+
+    file_path = from_files.pop("PATH", None)
+    path = typed.pop("PATH", file_path)
+    _check_given_path(path, host.get("PATH"))
+    values = {name: value for name, value in typed.items() if value is not None}
+    secrets = {name: value for name, value in values.items() if looks_secret(name, value)}
+    from_files = {name: value for name, value in from_files.items() if name not in typed}
+    for name, value in {**from_files, **secrets}.items():
+        _check_fits_a_line(name, value)
+    return Environment(
+        plain={name: value for name, value in values.items() if name not in secrets},
+        inherited=[name for name in typed if name not in values],
+        secrets=secrets,
+        from_files=from_files,
+        files=files,
+        path=path,
+    )
+
+
+def looks_secret(name: str, value: str) -> bool:
+    is_a_path = name.endswith(("_FILE", "_SOCK")) and value.startswith("/")
+    return not is_a_path and bool(_SECRET_NAME.search(name) or _SECRET_VALUE.search(value))
+
+
+def _parse_word(word: str) -> tuple[str, str | None]:
+    name, has_value, value = word.partition("=")
+    # The word is left out of the message, since it may be a key that lost its name.
+    if not _NAME.fullmatch(name) or _SECRET_VALUE.search(name):
+        raise InputError("--env takes NAME=VALUE or NAME, with a NAME of letters, digits and _.")
+    if word == "PATH":
+        raise InputError(
+            "--env PATH would hand the host's PATH to the container.",
+            "Write --env PATH=FOLDER. The image's own PATH always follows it.",
+        )
+    return name, value if has_value else None
+
+
+def _check_given_path(given: str | None, host_path: str | None) -> None:
+    folders, host_folders = folders_of(given), set(folders_of(host_path))
+    if any(folder.startswith(("$", "~")) for folder in folders):
+        raise InputError("Nothing expands a $ or a ~ in the given PATH.", _IMAGE_PATH_FOLLOWS)
+    # What a shell makes of PATH=/x:$PATH.
+    if host_folders <= set(folders) and not host_folders <= set(folders_of(contract.PATH)):
+        raise InputError("The given PATH holds the host's own PATH.", _IMAGE_PATH_FOLLOWS)
+
+
+def _check_fits_a_line(name: str, value: str) -> None:
+    line = f"{name}={value}"
+    if re.search(r"[\0\n\ud800-\udfff]|\r$", line) or len(line.encode()) > _LONGEST_LINE:
+        raise InputError(
+            f"The value of {name} cannot be handed over unseen:"
+            f" it is not one line of UTF-8 text of at most {_LONGEST_LINE:,} bytes.",
+            f"Export {name} in this shell, and pass --env {name}.",
+        )

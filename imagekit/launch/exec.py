@@ -1,0 +1,95 @@
+"""A command in a running container, as the agent user."""
+
+import re
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from imagekit import contract
+from imagekit.engine import Engine, Inspected, process
+from imagekit.errors import ImagekitError, InputError
+from imagekit.launch.environment import Environment
+from imagekit.launch.invocation import Invocation, path_in
+from imagekit.launch.mounts import container_folder
+from imagekit.messages import warn
+
+# Marks the command, so that the image's `signal` script finds it.
+_EXEC_ID = "IMAGEKIT_EXEC_ID"
+_PRINT_NON_FOLDERS = 'for folder do [ -d "$folder" ] || echo "$folder"; done'
+
+
+@dataclass(frozen=True)
+class ExecRequest:
+    container: str
+    command: Sequence[str]
+    environment: Environment
+    folders: Sequence[str] = ()
+    workdir: str | None = None
+    engine_arguments: Sequence[str] = ()
+    on_terminal: bool = False
+
+
+def execute(engine: Engine, request: ExecRequest) -> int:
+    """Returns the command's exit status."""
+    container = _running(engine, request.container)
+    as_agent = ("exec", request.container, contract.AS_AGENT)
+    if request.folders:
+        listed = engine.attempt(
+            *as_agent, "/bin/sh", "-c", _PRINT_NON_FOLDERS, "", *request.folders
+        )
+        for folder in listed.stdout.splitlines():
+            warn(f"--path {folder}: {request.container} has no such folder.")
+    exec_id = secrets.token_hex(8)
+
+    # No engine passes a signal on to a command that it exec'd.
+    def forward(signal: str) -> bool:
+        script = f"{contract.KIT_FOLDER}/signal"
+        return engine.attempt(*as_agent, script, signal, exec_id).returncode == 0
+
+    invocation = _invocation(engine, request, container, "--env", f"{_EXEC_ID}={exec_id}")
+    with invocation.words() as words:
+        return process.attend(words, forward, on_terminal=request.on_terminal)
+
+
+def show_exec(engine: Engine, request: ExecRequest) -> None:
+    _invocation(engine, request, engine.container(request.container)).show()
+
+
+def _invocation(
+    engine: Engine, request: ExecRequest, container: Inspected | None, *options: str
+) -> Invocation:
+    workdir = ("--workdir", request.workdir) if request.workdir else ()
+    return Invocation(
+        options=[engine.program, "exec", *workdir, *options],
+        environment=request.environment,
+        extra=request.engine_arguments,
+        path=path_in(request.container, container, request.folders, request.environment),
+        target=[request.container, contract.AS_AGENT, *request.command],
+        on_terminal=request.on_terminal,
+    )
+
+
+def _running(engine: Engine, name: str) -> Inspected:
+    container = engine.container(name)
+    if not container:
+        raise ImagekitError(
+            f"There is no container {name}.",
+            f"`{engine.program} ps` lists them. A Compose service's name is not its container's.",
+        )
+    if not container.running:
+        raise ImagekitError(
+            f"The container {name} is not running.", f"Run `{engine.program} start {name}`."
+        )
+    return container
+
+
+def parse_container(text: str) -> str:
+    if not re.fullmatch(r"[a-zA-Z0-9][\w.-]{0,254}", text, re.ASCII):
+        raise InputError(f"'{text[:80]}' is not a container's name or ID.")
+    return text
+
+
+def parse_path_folder(text: str) -> str:
+    if ":" in text:
+        raise InputError(f"--path {text}: PATH cannot hold a colon.", "Repeat --path for each.")
+    return container_folder("--path", text)

@@ -1,0 +1,135 @@
+"""The host folders that `run` mounts, and the places that they may go."""
+
+import csv
+import io
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from imagekit import catalogue, contract
+from imagekit.errors import InputError
+from imagekit.launch.path import tidy
+from imagekit.messages import warn
+
+TOOLS_FOLDER = "/opt/tools"
+
+# A workspace may not lie in these, nor cover them.
+_SEALED = (
+    *("/bin", "/sbin", "/lib", "/lib64", "/etc", "/dev", "/proc", "/sys"),
+    *("/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share"),
+    *("/usr/local/bin", "/usr/local/lib", "/usr/local/share", "/var/lib/dpkg"),
+    *(contract.OVERRIDES, TOOLS_FOLDER),
+)
+# It may lie in these, but not cover them.
+_NEEDED = (contract.HOME, "/tmp", "/run")
+
+
+@dataclass(frozen=True)
+class Bind:
+    source: Path
+    target: str
+    read_only: bool = False
+
+    def option(self) -> str:
+        """The value of --mount, which is a CSV record. Unlike --volume, it takes any path."""
+        fields = ["type=bind", f"source={self.source}", f"target={self.target}"]
+        record = io.StringIO()
+        csv.writer(record).writerow([*fields, "readonly"] if self.read_only else fields)
+        return record.getvalue().removesuffix("\r\n")
+
+
+def workspace_bind(workdir: str, *, share_home: bool) -> Bind:
+    try:
+        folder = Path.cwd()
+    except FileNotFoundError as error:
+        raise InputError("The current folder no longer exists.", "Change to another.") from error
+    if Path.home().resolve().is_relative_to(folder) and not share_home:
+        raise InputError(
+            f"The workspace would be {folder}: your whole home, with every key and login in it.",
+            "Change to a project's folder, or pass --share-home if you mean it.",
+        )
+    return Bind(folder, _checked_workdir(workdir))
+
+
+def container_folder(flag: str, text: str) -> str:
+    if not text.startswith("/"):
+        raise InputError(f"{flag} {text}: give an absolute path in the container.")
+    return tidy(text)
+
+
+def _checked_workdir(text: str) -> str:
+    workdir = PurePosixPath(posixpath.normpath(container_folder("--workdir", text)))
+    clashes = [
+        name for name in (*_NEEDED, *_SEALED) if PurePosixPath(name).is_relative_to(workdir)
+    ] + [name for name in _SEALED if workdir.is_relative_to(name)]
+    if clashes:
+        raise InputError(
+            f"--workdir {workdir} would cover files that the image needs, in {clashes[0]}.",
+            f"Choose a folder such as {contract.WORKSPACE}/NAME.",
+        )
+    return str(workdir)
+
+
+def tools_binds(folders: Sequence[Path]) -> list[Bind]:
+    sources = dict.fromkeys(_existing_folder("--tools", folder) for folder in folders)
+    for source in sources:
+        _warn_of_links_that_leave(source)
+    return [Bind(source, f"{TOOLS_FOLDER}/{n}", True) for n, source in enumerate(sources, 1)]
+
+
+def _warn_of_links_that_leave(folder: Path) -> None:
+    """PATH skips a dangling link without a word, and the image's copy runs instead."""
+    leaving = sorted(entry.name for entry in folder.glob("*") if _leaves(entry, folder))
+    if leaving:
+        shown = ", ".join(leaving[:5]) + (", ..." if leaving[5:] else "")
+        warn(
+            f"--tools {folder} has links that lead out of it, so they may dangle in the container:"
+            f" {shown}. Copy the files in or, for an agent, use --host-agent."
+        )
+
+
+def _leaves(entry: Path, folder: Path) -> bool:
+    return entry.is_symlink() and (
+        entry.readlink().is_absolute()
+        or not entry.exists()
+        or not entry.resolve().is_relative_to(folder)
+    )
+
+
+def state_bind(word: str, host: Mapping[str, str]) -> Bind:
+    """`word` is AGENT or AGENT:ro."""
+    read_only = word.endswith(":ro")
+    agent = catalogue.require(word.removesuffix(":ro").removesuffix(":rw"))
+    state = agent.state
+    if read_only and not state.works_read_only:
+        raise InputError(
+            f"{agent.name} cannot run with a read-only ~/{state.folder}.",
+            f"Use --host-state {agent.name}, or a key in --env-file.",
+        )
+    if state.moved_by and host.get(state.moved_by):
+        warn(f"{state.moved_by} is set, but --host-state mounts ~/{state.folder}.")
+    source = _existing_folder(
+        f"--host-state {agent.name}:",
+        Path.home() / state.folder,
+        f"Log in to {agent.name} on this host first, or leave the flag out and log in inside.",
+    )
+    return Bind(source, f"{contract.HOME}/{state.folder}", read_only)
+
+
+def _existing_folder(flag: str, path: Path, next_step: str = "") -> Path:
+    try:
+        if path.is_dir():
+            return path.resolve()
+    except OSError as error:
+        raise InputError(f"{flag} {path} cannot be read: {error.strerror}.") from error
+    raise InputError(f"{flag} {path} is not a folder.", next_step)
+
+
+def distinct(binds: Sequence[Bind]) -> list[Bind]:
+    """Each bind once. Two that differ cannot share a target."""
+    by_target: dict[str, Bind] = {}
+    for bind in binds:
+        if by_target.setdefault(bind.target, bind) != bind:
+            raise InputError(f"Two different mounts would go to {bind.target}.", "Keep one.")
+    return list(by_target.values())
