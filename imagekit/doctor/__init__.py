@@ -1,0 +1,46 @@
+"""Finds on the host, before anything fails, what will not work. It changes nothing."""
+
+from pathlib import Path
+
+from imagekit.doctor.agents_dir import check_agents_dir
+from imagekit.doctor.credentials import check_credentials
+from imagekit.doctor.engine import check_engine, check_image
+from imagekit.doctor.env_file import check_env_file, container_variables
+from imagekit.doctor.findings import Report
+from imagekit.engine import Engine
+from imagekit.errors import InputError
+from imagekit.host.envfile import read_entries
+from imagekit.spec import Spec
+
+
+def examine(
+    engine: Engine,
+    spec: Spec,
+    *,
+    image: str | None = None,
+    agents_dir: Path | None = None,
+    env_file: Path | None = None,
+) -> Report:
+    """With no `image`, the spec's. Where there is none to ask, the contract stands in for it."""
+    entries = read_entries(env_file) if env_file else []
+    programs = _listing(agents_dir) if agents_dir else []
+
+    info, engine_findings = check_engine(engine)
+    target, image_finding = check_image(engine, info, spec, image)
+    checks = {"engine": engine_findings, "image": [image_finding]}
+    if agents_dir:
+        checks["agents-dir"] = check_agents_dir(agents_dir, programs, target)
+    if env_file:
+        checks["env-file"] = check_env_file(env_file, entries)
+    checks["credentials"] = check_credentials(target.agents, container_variables(entries))
+    return Report(checks)
+
+
+def _listing(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.resolve().iterdir())
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot be listed: {error.strerror}.",
+            "Give --agents-dir the folder that you mount at /opt/agents.",
+        ) from error
