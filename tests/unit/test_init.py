@@ -1,0 +1,92 @@
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from imagekit.engine import EngineInfo
+from imagekit.engine.docker import Docker
+from imagekit.host.envfile import read_env_file
+from imagekit.init import init
+from imagekit.spec import Spec, load_spec, parse_spec
+from tests.support.commands import imagekit
+
+HOST_STATE = Path("rendered/compose/host-state/.env")
+ENV_FILE = Path("rendered/compose/env-file/.env")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(folder))
+    return folder
+
+
+def test_the_spec_spells_out_the_defaults_and_names_its_schema():
+    imagekit("init")
+    text = Path("imagekit.yaml").read_text()
+    assert load_spec() == Spec()
+    assert Path(text.splitlines()[0].removeprefix("# yaml-language-server: $schema=")).is_file()
+    imagekit("render", "--check")
+
+    examples = parse_spec(re.sub(r"# (- \{|\w+: [\[{])", r"\1", text).encode())
+    assert all((examples.packages, examples.env, examples.labels, examples.agents[-1].pypi))
+
+
+def test_the_settings_are_this_hosts(home):
+    for folder in (".claude", ".codex", ".local/share/opencode"):
+        (home / folder).mkdir(parents=True)
+    assert "  cd rendered/compose/host-state\n" in imagekit("init").stdout
+    common = {"PUID": str(os.getuid()), "PGID": str(os.getgid()), "WORKSPACE": "./workspace"}
+    assert read_env_file(ENV_FILE) == common
+    files = "compose.yaml:codex.yaml:opencode.yaml"
+    assert read_env_file(HOST_STATE) == {**common, "COMPOSE_FILE": files}
+
+
+def test_without_the_primary_folder_it_leads_to_keys(home):
+    said = imagekit("init").stdout
+    assert "There is no ~/.claude" in said
+    assert "  cd rendered/compose/env-file\n" in said
+    assert "COMPOSE_FILE" not in read_env_file(HOST_STATE)
+    assert not list(home.iterdir())
+
+
+def test_nothing_is_overwritten(home):
+    mine = {Path("imagekit.yaml"): "agents: [codex]\n", ENV_FILE: "PUID=7\n"}
+    ENV_FILE.parent.mkdir(parents=True)
+    for path, text in mine.items():
+        path.write_text(text)
+    Path("code").mkdir()
+    result = imagekit("init", "--workspace=code")
+    for path, text in mine.items():
+        assert path.read_text() == text
+        assert f"Kept {path}" in result.stdout
+    assert f"not applied to {ENV_FILE}" in result.stderr
+    assert read_env_file(HOST_STATE)["WORKSPACE"] == str(Path("code").resolve())
+    assert result.stdout.endswith("docker compose exec agents codex\n")
+
+
+def test_keys_that_exist_are_not_to_be_replaced():
+    imagekit("init")
+    ENV_FILE.with_name("agents.env").write_text("A=1\n")
+    assert "agents.env.example" not in imagekit("init").stdout
+
+
+def test_a_workspace_that_holds_secrets_or_is_absent_is_refused(home):
+    for workspace, cause in ((".", "agents.env"), (home, ".claude"), ("absent", "not a folder")):
+        assert cause in imagekit("init", "--workspace", workspace, status=2).stderr
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("name", ["imagekit.yaml", "imagekit.yml"])
+def test_a_bad_spec_stops_it_before_it_writes(name):
+    Path(name).write_text("agnets: []\n")
+    imagekit("init", status=2)
+    assert list(Path().iterdir()) == [Path(name)]
+
+
+def test_a_rootless_engine_gets_the_id_0(monkeypatch):
+    monkeypatch.setattr(os, "getuid", lambda: 501)
+    monkeypatch.setattr(Docker, "info", lambda _: EngineInfo("28.0", "amd64", True, True))
+    init(Docker())
+    assert read_env_file(ENV_FILE)["PUID"] == "0"
