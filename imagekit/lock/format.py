@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, ValidationError, model_validator
+from typing_extensions import TypedDict
 
 from imagekit import catalogue
 from imagekit.contract import ARCHITECTURES, Architecture
@@ -22,8 +23,28 @@ _Version = Annotated[str, StringConstraints(pattern=r"^[0-9][0-9A-Za-z.+!-]*$")]
 _Digest = Annotated[str, StringConstraints(pattern=r"^sha256:[0-9a-f]{64}$")]
 _ProjectName = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z][0-9A-Za-z._-]*$")]
 
-# A package's entry in npm's own lock, by its path under node_modules.
-NpmTree = Mapping[str, Mapping[str, Any]]
+
+class NpmEntry(TypedDict, total=False):
+    """What installing needs of a package's entry in npm's own lock. The rest may hold addresses."""
+
+    name: str
+    version: str
+    integrity: str
+    inBundle: bool
+    bundleDependencies: list[str] | bool
+    bin: dict[str, str]
+    hasInstallScript: bool
+    os: list[str] | str
+    cpu: list[str] | str
+    libc: list[str] | str
+    dependencies: dict[str, str]
+    optionalDependencies: dict[str, str]
+    peerDependencies: dict[str, str]
+    peerDependenciesMeta: dict[str, dict[str, Any]]
+
+
+# By each package's path, which starts with node_modules/.
+NpmTree = Mapping[str, NpmEntry]
 
 
 class LockedBase(Model):
@@ -47,8 +68,8 @@ class NpmAgent(Model):
         if self.tree.get(f"node_modules/{self.package}", {}).get("version") != self.version:
             raise ValueError(f"its tree does not hold {self.package} {self.version}")
         for path, entry in self.tree.items():
-            if "resolved" in entry or not (entry.get("integrity") or entry.get("inBundle")):
-                raise ValueError(f"{path} is not a registry package with a hash")
+            if not (entry.get("integrity") or entry.get("inBundle")):
+                raise ValueError(f"{path} has no hash")
         return self
 
 

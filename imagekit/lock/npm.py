@@ -7,15 +7,9 @@ from typing import Any
 
 from imagekit.contract import Architecture
 from imagekit.errors import ImagekitError, InputError
-from imagekit.lock.format import NpmAgent, NpmTree
+from imagekit.lock.format import NpmAgent, NpmEntry, NpmTree
 from imagekit.spec import AgentSpec
 
-# The rest of an entry is advice for people, and may hold addresses.
-_FIELDS = (
-    *("name", "version", "integrity", "resolved", "inBundle", "bundleDependencies", "bin"),
-    *("hasInstallScript", "os", "cpu", "libc", "dependencies", "optionalDependencies"),
-    *("peerDependencies", "peerDependenciesMeta"),
-)
 _CPUS: dict[Architecture, str] = {"amd64": "x64", "arm64": "arm64"}
 
 
@@ -26,17 +20,17 @@ def question(agent: AgentSpec, version: str | None) -> dict[str, str]:
 
 def read_answer(agent: AgentSpec, folder: Path) -> NpmAgent:
     packages = json.loads((folder / "package-lock.json").read_bytes())["packages"]
-    tree = {
-        path: {field: entry[field] for field in _FIELDS if field in entry}
-        for path, entry in packages.items()
-        if path
-    }
-    for path, entry in tree.items():
+    del packages[""]
+    for path, entry in packages.items():
         if "resolved" in entry or not (entry.get("integrity") or entry.get("inBundle")):
             raise ImagekitError(
                 f"{agent.package} needs {_name(path)}, which is no registry package with a hash.",
                 "It cannot be locked. Install it on the host and mount it at /opt/agents.",
             )
+    tree: dict[str, Any] = {
+        path: {field: entry[field] for field in NpmEntry.__annotations__ if field in entry}
+        for path, entry in packages.items()
+    }
     main = tree[f"node_modules/{agent.package}"]
     if agent.version and main["version"] != agent.version:
         raise InputError(
@@ -84,7 +78,8 @@ def install_files(
         path = waiting.pop()
         if path in packages:
             continue
-        entry = packages[path] = dict(locked.tree[path])
+        entry: dict[str, Any] = dict(locked.tree[path])
+        packages[path] = entry
         optional = dict(_usable_optional(locked.tree, path, architecture))
         if path == main and native and native.package in optional:
             # The others are more builds of the same program.
@@ -104,11 +99,18 @@ def install_files(
 def _usable_optional(
     tree: NpmTree, path: str, architecture: Architecture
 ) -> Iterator[tuple[str, str]]:
-    platform = {"os": "linux", "cpu": _CPUS[architecture], "libc": "glibc"}
     for name, wanted in tree[path].get("optionalDependencies", {}).items():
         found = _find(tree, path, name)
-        if found and all(_allows(tree[found].get(key), ours) for key, ours in platform.items()):
+        if found and _runs_on(tree[found], architecture):
             yield name, wanted
+
+
+def _runs_on(entry: NpmEntry, architecture: Architecture) -> bool:
+    return (
+        _allows(entry.get("os"), "linux")
+        and _allows(entry.get("cpu"), _CPUS[architecture])
+        and _allows(entry.get("libc"), "glibc")
+    )
 
 
 def _allows(listed: str | list[str] | None, ours: str) -> bool:

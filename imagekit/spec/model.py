@@ -18,7 +18,7 @@ from imagekit.spec.text import NOTHING, Line, Text, checked, or_empty
 FORMAT_VERSION = 1
 IMAGE_NAME = r"[a-z0-9]+((\.|_|__|-+)[a-z0-9]+)*"
 IMAGE_REFERENCE = (
-    rf"([a-zA-Z0-9.-]+(:\d+)?/)?{IMAGE_NAME}(/{IMAGE_NAME})*"
+    rf"([a-zA-Z0-9][a-zA-Z0-9.-]*(:\d+)?/)?{IMAGE_NAME}(/{IMAGE_NAME})*"
     r"(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?"
 )
 _OLDEST_NODE = 18
