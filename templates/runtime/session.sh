@@ -44,6 +44,8 @@ name_unlisted_user() {
 set_terminal() {
     local folder
     [[ -n ${TERM-} ]] || return 0
+    # What `docker run -t` says of every terminal.
+    if [[ $TERM == xterm ]]; then TERM=xterm-256color; fi
     for folder in /usr/share/terminfo /etc/terminfo "$HOME/.terminfo" "${TERMINFO-}"; do
         [[ ! -e $folder/${TERM:0:1}/$TERM ]] || return 0
     done
