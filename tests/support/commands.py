@@ -52,3 +52,7 @@ def write_script(path, text):
     path.write_text(text)
     path.chmod(0o755)
     return path
+
+
+def layers(image):
+    return docker("image", "inspect", "-f", '{{join .RootFS.Layers " "}}', image).stdout.split()

@@ -1,0 +1,168 @@
+"""The baked agents at work: terminal UIs, read-only state, tools and updaters."""
+
+import json
+
+import pytest
+
+from imagekit import catalogue
+from tests.support.commands import docker
+from tests.support.containers import HARDENED, HOME
+from tests.support.terminal import terminal
+from tests.support.turns import OWNER, RECIPES, REPLY, URL, Provider, store_login
+
+DOWN, UP, ENTER = "\x1b[B", "\x1b[A", "\r"
+AS_THIS_USER = f"-e=PUID={OWNER}"
+# What a UI asks that is not a login, and the keys that say yes.
+QUESTIONS = {"Yes, I trust this folder": DOWN, "use this API key": UP}
+
+
+def login_mount(home, agent, mode="rw"):
+    folder = store_login(home, agent, "dummy-login")
+    return f"-v={folder}:{HOME}/{folder.relative_to(home)}:{mode}"
+
+
+def point_codex_ui_at_the_mock(container, credential):
+    """The launcher's provider gets an address; a stored login uses codex's own provider."""
+    table = (
+        "[model_providers.openai-key]\nname = 'OpenAI'\nbase_url"
+        if credential == "key"
+        else "openai_base_url"
+    )
+    write = "mkdir -p ~/.codex; cat >~/.codex/config.toml"
+    docker("exec", "-i", container, "as-agent", "sh", "-c", write, stdin=f"{table} = '{URL}/v1'\n")
+
+
+@pytest.mark.parametrize("credential", ["key", "login"])
+@pytest.mark.parametrize("agent", RECIPES)
+def test_a_terminal_ui_completes_a_turn_without_asking_to_log_in(full, tmp_path, agent, credential):
+    """Also with a noexec /tmp, and without copying itself into the home."""
+    recipe = RECIPES[agent]
+    source = f"-e={recipe.key}=dummy-key" if credential == "key" else login_mount(tmp_path, agent)
+    provider = Provider(full.start(source, AS_THIS_USER, "--tmpfs=/tmp:noexec", *HARDENED))
+    if agent == "codex":
+        point_codex_ui_at_the_mock(provider.container, credential)
+
+    with terminal("docker", *provider.exec_arguments(agent, "-it")) as screen:
+        questions = dict(QUESTIONS)
+        while (seen := screen.wait_for(*questions, recipe.ready)) != recipe.ready:
+            screen.press(questions.pop(seen))
+            screen.press(ENTER)
+        screen.press("hello")
+        screen.press(ENTER)
+        screen.wait_for(REPLY)
+
+    sent = {tuple(request["credentials"]) for request in provider.take_requests()}
+    assert sent == {(f"dummy-{credential}",)}
+    large = docker("exec", provider.container, "as-agent", "find", HOME, "-size", "+30M")
+    assert large.stdout == ""
+
+
+@pytest.mark.parametrize("agent", RECIPES)
+def test_read_only_state_works_or_is_refused_with_the_fix(full, tmp_path, agent):
+    state = catalogue.agents()[agent].state
+    turn = Provider(full.start(login_mount(tmp_path, agent, "ro"))).turn(agent)
+    if agent in ("claude", "aider"):
+        assert turn.used("dummy-login"), turn
+    else:
+        assert turn.result.returncode == 1
+        assert (
+            f"{agent} cannot run, because it cannot write {HOME}/{state.folder}"
+            in turn.result.stderr
+        )
+        assert f"mount only {HOME}/{state.credential_file} read-only" in turn.result.stderr
+
+
+def test_the_fix_for_read_only_state_works(full, tmp_path):
+    folder = store_login(tmp_path, "codex", "dummy-login")
+    turn = Provider(full.start(f"-v={folder}/auth.json:{HOME}/.codex/auth.json:ro")).turn("codex")
+    assert turn.used("dummy-login"), turn
+
+
+def test_a_login_survives_a_new_container(full):
+    home = f"-v={full.volume()}:{HOME}"
+    full.run("-i", home, command=["codex", "login", "--with-api-key"], stdin="dummy-stored")
+    turn = Provider(full.start(home, "-e=PUID=501", *HARDENED)).turn("codex")
+    assert turn.used("dummy-stored"), turn
+
+
+def test_an_empty_key_does_not_hide_a_stored_one(full, tmp_path):
+    options = (login_mount(tmp_path, "gemini"), AS_THIS_USER, "-e=GEMINI_API_KEY=")
+    turn = Provider(full.start(*options)).turn("gemini")
+    assert turn.used("dummy-login"), turn
+
+
+def test_an_agent_works_as_an_unlisted_user_with_a_key_file(full, tmp_path):
+    (tmp_path / "key").write_text("dummy-file\n")
+    options = ["--user=4242:4242", "--cap-drop=ALL", "--read-only", "--tmpfs=/tmp"]
+    options += [
+        f"--tmpfs={HOME}:mode=1777",
+        f"-v={tmp_path}/key:/k",
+        "-e=ANTHROPIC_API_KEY_FILE=/k",
+    ]
+    turn = Provider(full.start(*options)).turn("claude")
+    assert turn.used("dummy-file"), turn
+
+
+@pytest.mark.parametrize(
+    "before", ["{}", '{\n  "theme": "light"\n}', '{"hasCompletedOnboarding": false}']
+)
+def test_claudes_own_settings_survive_the_skipped_onboarding(full, before):
+    script = 'echo "$BEFORE" >~/.claude.json; claude --version >/dev/null; cat ~/.claude.json'
+    after = json.loads(full.sh(script, f"-e=BEFORE={before}", "-e=ANTHROPIC_API_KEY=dummy"))
+    assert after == {"hasCompletedOnboarding": True, **json.loads(before)}
+
+
+def test_with_no_credential_claudes_onboarding_is_left_to_run(full):
+    assert (
+        full.sh("claude --version >/dev/null; grep -s Onboarding ~/.claude.json || echo left")
+        == "left"
+    )
+
+
+def test_codex_runs_a_shell_command_under_the_default_seccomp_profile(full):
+    provider = Provider(full.start("-e=OPENAI_API_KEY=dummy", *HARDENED))
+    turn = provider.turn("codex", "RUN{id -un >/workspace/proof; rg --version >>/workspace/proof}")
+    assert turn.used("dummy"), turn
+    proof = docker("exec", provider.container, "cat", "/workspace/proof").stdout
+    assert proof.startswith("agent\nripgrep")
+
+
+def test_aider_builds_a_repo_map(full):
+    script = """
+        git init -q .
+        printf 'def fold_laundry(basket):\\n    return sorted(basket)\\n' >chores.py
+        printf 'from chores import fold_laundry\\ndef weekend():\\n    fold_laundry([])\\n' >week.py
+        printf 'function waterPlants(can) { return can; }\\nwaterPlants(1);\\n' >garden.js
+        git add .
+        git -c user.name=A -c user.email=a@example.com commit -qm files
+        aider --model gpt-4o --show-repo-map --yes-always --no-analytics --no-show-release-notes
+    """
+    repo_map = full.sh(script, "-e=OPENAI_API_KEY=dummy")
+    for definition in ("def fold_laundry(basket):", "def weekend():", "function waterPlants(can)"):
+        assert definition in repo_map
+
+
+def test_aider_runs_on_debians_own_python(full):
+    assert full.sh("readlink /usr/local/lib/agents/aider/venv/bin/python") == "/usr/bin/python3"
+
+
+def test_updaters_are_off_until_the_user_turns_them_on(full, tmp_path):
+    script = "opencode debug config | grep autoupdate; codex features list | grep in_app_updates"
+    overrides = """
+        mkdir -p ~/.config/opencode ~/.codex
+        echo '{"autoupdate": true}' >~/.config/opencode/opencode.json
+        printf '[features]\\nin_app_updates = true\\n' >~/.codex/config.toml
+    """
+    lines = full.sh(f"{script}; {overrides} {script}").splitlines()
+    assert [line.strip(",").split()[-1] for line in lines] == ["false", "false", "true", "true"]
+
+
+def test_updaters_that_a_variable_controls_are_off_until_the_user_sets_it(full, tmp_path):
+    for agent in ("claude", "aider"):
+        (tmp_path / agent).symlink_to("/usr/bin/printenv")
+    tmp_path.chmod(0o755)
+    script = "as-agent claude DISABLE_AUTOUPDATER; as-agent aider AIDER_CHECK_UPDATE"
+    mount = f"-v={tmp_path}:/opt/agents"
+    assert full.sh(script, mount, quiet=False).split() == ["1", "false"]
+    chosen = ("-e=DISABLE_AUTOUPDATER=0", "-e=AIDER_CHECK_UPDATE=true")
+    assert full.sh(script, mount, *chosen, quiet=False).split() == ["0", "true"]

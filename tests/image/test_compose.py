@@ -1,0 +1,148 @@
+"""The committed compose examples, with all five agents doing real work."""
+
+import json
+import os
+import secrets
+import shutil
+from contextlib import contextmanager
+
+import pytest
+
+from imagekit import catalogue
+from tests.support.commands import ROOT, docker
+from tests.support.turns import OWNER, RECIPES, Provider, store_login
+
+NO_NETWORK = "services: {agents: {network_mode: none}}\n"
+
+
+class Example:
+    """A copy of one example, and a scratch home for `~` to stand for."""
+
+    def __init__(self, scratch, pattern, image):
+        self.folder = shutil.copytree(ROOT / "compose" / pattern, scratch / pattern)
+        self.home = scratch / "home"
+        self.home.mkdir()
+        self.files = ["compose.yaml"]
+        self.env = {"IMAGEKIT_IMAGE": image, "COMPOSE_PROJECT_NAME": f"test-{secrets.token_hex(4)}"}
+        self.env |= {"PUID": OWNER}
+        self.env["DOCKER_CONFIG"] = os.environ.get(
+            "DOCKER_CONFIG", os.path.expandvars("$HOME/.docker")
+        )
+
+    def compose(self, *arguments, **options):
+        env = {**self.env, "HOME": self.home, "COMPOSE_FILE": ":".join(self.files)}
+        return docker("compose", *arguments, cwd=self.folder, env=env, **options)
+
+    @contextmanager
+    def up(self, *, offline=True):
+        """Offline, so that no agent reaches a real provider."""
+        if offline:
+            (self.folder / "offline.yaml").write_text(NO_NETWORK)
+            self.files.append("offline.yaml")
+        try:
+            self.compose("up", "-d", "--wait")
+            yield self.compose("ps", "-q", "agents").stdout.strip()
+        finally:
+            self.compose("down", "--volumes")
+
+
+@pytest.fixture(scope="module")
+def with_keys(tmp_path_factory, full_image):
+    example = Example(tmp_path_factory.mktemp("keys"), "env-file", full_image)
+    # As a user makes it: from the example, with the other keys left empty.
+    text = (example.folder / "agents.env.example").read_text()
+    for key in {recipe.key for recipe in RECIPES.values()}:
+        text = text.replace(f"{key}=", f"{key}=dummy-{key}")
+    (example.folder / "agents.env").write_text(text)
+    with example.up() as container:
+        yield Provider(container)
+
+
+@pytest.fixture(scope="module")
+def with_logins(tmp_path_factory, full_image):
+    example = Example(tmp_path_factory.mktemp("logins"), "host-state", full_image)
+    for agent in RECIPES:
+        store_login(example.home, agent, f"dummy-{agent}-login")
+    example.files += [f"{agent}.yaml" for agent in RECIPES if agent != "claude"]
+    with example.up() as container:
+        yield Provider(container)
+
+
+@pytest.fixture(scope="module")
+def with_nothing(tmp_path_factory, full_image):
+    with Example(tmp_path_factory.mktemp("nothing"), "env-file", full_image).up() as container:
+        yield Provider(container)
+
+
+def test_every_catalogue_agent_has_a_turn_here():
+    assert list(RECIPES) == list(catalogue.agents())
+
+
+@pytest.mark.parametrize("agent", RECIPES)
+def test_a_turn_with_a_key_from_the_env_file(with_keys, agent):
+    turn = with_keys.turn(agent)
+    assert turn.used(f"dummy-{RECIPES[agent].key}"), turn
+
+
+@pytest.mark.parametrize("agent", RECIPES)
+def test_a_turn_with_the_hosts_login(with_logins, agent):
+    turn = with_logins.turn(agent)
+    assert turn.used(f"dummy-{agent}-login"), turn
+
+
+def test_a_login_is_never_copied(with_logins):
+    for agent in ("claude", "codex"):
+        assert with_logins.turn(agent).used(f"dummy-{agent}-login")
+    search = ("grep", "-rlE", "dummy-(claude|codex)-login", "/config", "/tmp")
+    found = docker("exec", with_logins.container, "as-agent", *search).stdout.split()
+    assert sorted(found) == [
+        "/config/agents/.claude/.credentials.json",
+        "/config/agents/.codex/auth.json",
+    ]
+
+
+def test_a_stored_codex_login_outranks_openai_api_key(with_logins):
+    turn = with_logins.turn("codex", options=["--env=OPENAI_API_KEY=dummy-other"])
+    assert turn.used("dummy-codex-login"), turn
+
+
+@pytest.mark.parametrize("agent", RECIPES)
+def test_with_the_credential_withheld_the_same_check_fails(with_nothing, agent):
+    turn = with_nothing.turn(agent)
+    assert not turn.used(f"dummy-{RECIPES[agent].key}")
+    assert not any("dummy" in str(request["credentials"]) for request in turn.requests)
+
+
+def test_the_service_is_hardened_and_its_home_outlives_it(tmp_path, slim_image):
+    example = Example(tmp_path, "env-file", slim_image)
+    (example.folder / "workspace/marker").touch()
+    script = "hostname; ls; grep -E 'NoNewPrivs|CapBnd|CapEff' /proc/1/status; echo kept >~/file"
+    inside = ("exec", "-T", "agents", "as-agent")
+    with example.up(offline=False):
+        printed = example.compose(*inside, "sh", "-ec", script).stdout
+        example.compose("up", "-d", "--wait", "--force-recreate")
+        assert example.compose(*inside, "cat", "/config/agents/file").stdout == "kept\n"
+    assert printed.split() == [
+        *("agents", "marker"),
+        *("CapEff:", "0" * 16, "CapBnd:", f"{1 << 0 | 1 << 6 | 1 << 7:016x}", "NoNewPrivs:", "1"),
+    ]
+
+
+def test_a_missing_host_folder_is_an_error_and_is_not_created(tmp_path, slim_image):
+    example = Example(tmp_path, "host-state", slim_image)
+    try:
+        assert ".claude" in example.compose("up", "-d", "--wait", status=1).stderr
+    finally:
+        example.compose("down", "--volumes")
+    assert list(example.home.iterdir()) == []
+
+
+@pytest.mark.parametrize("pattern", ["env-file", "host-state"])
+def test_the_defaults_never_pull_and_never_mount_the_keys(tmp_path, pattern):
+    example = Example(tmp_path, pattern, "")
+    example.env |= {"PUID": None, "PGID": None, "WORKSPACE": None}
+    service = json.loads(example.compose("config", "--format=json").stdout)["services"]["agents"]
+    assert (service["image"], service["pull_policy"]) == ("agent-runtime:latest", "never")
+    assert service["environment"] == {"PUID": "1000", "PGID": "1000"}
+    sources = {volume["target"]: volume["source"] for volume in service["volumes"]}
+    assert sources["/workspace"] == str(example.folder / "workspace")
