@@ -1,0 +1,65 @@
+"""The docs say what the catalogue and the code do."""
+
+import re
+
+import pytest
+
+from imagekit import catalogue
+from imagekit.spec import parse_spec
+from tests.support.commands import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def code(words):
+    return ", ".join(f"`{word}`" for word in words)
+
+
+def catalogue_row(agent):
+    source = {"npm": "npm", "pypi": "PyPI"}[agent.source]
+    return f"| `{agent.name}` | {source} `{agent.package}` | {agent.licence} |"
+
+
+def credentials_row(agent):
+    state = agent.state
+    read_only = "Works" if state.works_read_only else "Refused"
+    cells = [
+        agent.name,
+        code(agent.keys),
+        f"`~/{state.credential_file}`",
+        f"The {state.winner}",
+        read_only,
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+@pytest.mark.parametrize(
+    ("page", "row"), [("spec", catalogue_row), ("authentication", credentials_row)]
+)
+def test_the_tables_of_agents_are_the_catalogues(page, row):
+    rows = "\n".join(map(row, catalogue.agents().values()))
+    assert f"---|\n{rows}\n\n" in (ROOT / f"docs/{page}.md").read_text(), f"The rows are:\n{rows}"
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.*?\]\((docs/.*?)\)", PAGES[0].read_text(), re.M)
+    assert sorted(ROOT / name for name in listed) == PAGES[1:]
+
+
+@pytest.mark.parametrize("page", [PAGES[0], ROOT / "docs/spec.md"], ids=lambda page: page.name)
+def test_the_example_spec_is_valid(page):
+    [example] = re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)
+    assert "llm" in [agent.name for agent in parse_spec(example.encode()).agents]
