@@ -13,9 +13,7 @@ from imagekit.launch.mounts import container_folder
 
 def command(
     container: Annotated[str, Argument(help="A running container's name or ID.")],
-    words: Annotated[
-        list[str] | None, Argument(metavar="[-- COMMAND...]", help="By default bash.")
-    ] = None,
+    words: Annotated[list[str] | None, Argument(metavar="COMMAND", help="By default bash.")] = None,
     env_file: launch_options.EnvFiles = None,
     env: launch_options.Variables = None,
     path: Annotated[

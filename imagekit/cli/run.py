@@ -20,9 +20,7 @@ Words = list[str] | None
 
 
 def command(
-    words: Annotated[
-        Words, Argument(metavar="[-- COMMAND...]", help="By default the image's own.")
-    ] = None,
+    words: Annotated[Words, Argument(metavar="COMMAND", help="By default the image's own.")] = None,
     image: Annotated[
         str | None,
         Option(envvar="IMAGEKIT_IMAGE", help="By default <name>:latest, from ./imagekit.yaml."),

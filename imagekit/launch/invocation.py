@@ -16,8 +16,6 @@ from imagekit.messages import note, warn
 
 # The default keys for detaching would hold back Ctrl-P, which shells and agents use.
 _TERMINAL_OPTIONS = ("--tty", "--detach-keys", "ctrl-^,ctrl-^")
-# The engine's default, xterm, has eight colours.
-_TERM = "xterm-256color"
 
 
 @dataclass(frozen=True)
@@ -49,16 +47,13 @@ class Invocation:
             yield self._words([])
 
     def _words(self, hidden: Sequence[str]) -> list[str]:
-        environment = self.environment
-        # An engine prefers any --env to an env file, so this default has to step aside.
-        term = () if "TERM" in environment.from_files else ("--env", f"TERM={_TERM}")
         return [
             *self.options,
             "--interactive",
-            *((*_TERMINAL_OPTIONS, *term) if self.on_terminal else ()),
+            *(_TERMINAL_OPTIONS if self.on_terminal else ()),
             *hidden,
-            *repeated("--env", environment.inherited),
-            *repeated("--env", environment.plain),
+            *repeated("--env", self.environment.inherited),
+            *repeated("--env", self.environment.plain),
             *self.extra,
             *(("--env", f"PATH={self.path}") if self.path else ()),
             *self.target,

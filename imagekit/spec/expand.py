@@ -110,8 +110,8 @@ class _Sandbox(SandboxedEnvironment):
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         return isinstance(obj, _Names) and super().is_safe_attribute(obj, attr, value)
 
-    def is_safe_callable(self, obj: Any) -> bool:
-        return False
+    def is_safe_callable(self, obj: Any) -> NoReturn:
+        raise SecurityError("an expression cannot call a function")
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> NoReturn:
         raise SecurityError(f"the operator {operator} is not available")

@@ -1,0 +1,131 @@
+import hashlib
+import json
+import secrets
+import tarfile
+import zipfile
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+import pytest
+import requests
+
+from tests.support.commands import ROOT, build_image, docker, imagekit, write_script
+from tests.support.registry import free_port
+
+SPAWNER = ROOT / "tests/support/spawner.py"
+# A build reaches this machine's loopback only on its network.
+HOST_NETWORK = ("--build-network", "host")
+
+
+@contextmanager
+def compose_up(folder, image):
+    """The container of a rendered example, once it is healthy."""
+    compose = partial(
+        docker,
+        *("compose", "--project-name", f"imagekit-test-{secrets.token_hex(6)}"),
+        cwd=folder / "rendered/compose/env-file",
+        env={"IMAGEKIT_IMAGE": image, "PUID": "4242"},
+    )
+    try:
+        compose("up", "-d", "--wait")
+        yield compose("ps", "--quiet").stdout.strip()
+    finally:
+        compose("down", "--volumes")
+
+
+def get(port, path):
+    with requests.Session() as session:
+        session.trust_env = False
+        return session.get(f"http://127.0.0.1:{port}{path}", timeout=120).json()
+
+
+@pytest.fixture
+def downloads(tmp_path):
+    """A folder, and the address on loopback that serves it."""
+    folder = tmp_path / "downloads"
+    folder.mkdir()
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever).start()
+        yield folder, f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def slim_spec(port=8000, command="spawner", **source):
+    app = {"command": [command, "-addr", f"0.0.0.0:{port}"], "port": port, "health": "/api/health"}
+    return json.dumps({"agents": [], "app": {**app, **source}})
+
+
+def failed_build(folder, spec):
+    (folder / "imagekit.yaml").write_text(spec)
+    tag = f"imagekit-test:{secrets.token_hex(6)}"
+    result = imagekit("build", "--tag", tag, *HOST_NETWORK, cwd=folder, status=1)
+    assert docker("image", "inspect", tag, status=None).returncode
+    return result.stderr
+
+
+def test_the_chartr_example_starts_a_stand_in_that_spawns_a_baked_agent(tmp_path):
+    port = free_port()
+    with tarfile.open(tmp_path / "chartr.tar.gz", "w:gz") as archive:
+        archive.add(SPAWNER, "chartr")
+    spec = (ROOT / "examples/chartr.yaml").read_text().replace("8787", str(port))
+    image = build_image(tmp_path, spec + "agents: [opencode]\n", "imagekit-test:chartr")
+    with compose_up(tmp_path, image) as container:
+        assert get(port, "/api/health") == {"uid": 4242}
+        version = docker("exec", container, "opencode", "--version").stdout.strip()
+        assert get(port, "/spawn/opencode") == {"status": 0, "printed": version}
+        assert docker("port", container).stdout == f"{port}/tcp -> 127.0.0.1:{port}\n"
+
+        health = docker("image", "inspect", "--format={{json .Config.Healthcheck.Test}}", image)
+        _, *probe = json.loads(health.stdout)
+        docker("exec", "--env=http_proxy=http://127.0.0.1:1", container, *probe)
+        docker("exec", container, "touch", "/tmp/unwell")
+        assert docker("exec", container, *probe, status=None).returncode
+    assert "ok    app" in imagekit("verify", image).stdout
+
+
+def test_the_build_fetches_an_address_and_checks_it(tmp_path, downloads):
+    folder, address = downloads
+    helper = write_script(tmp_path / "helper", "#!/bin/sh\necho helped\n")
+    with zipfile.ZipFile(folder / "latest", "w") as archive:
+        archive.write(SPAWNER, "spawner-1.0/bin/spawner")
+        archive.write(helper, "spawner-1.0/helper")
+    checksum = hashlib.sha256((folder / "latest").read_bytes()).hexdigest()
+    port, url = free_port(), f"{address}/latest?os=linux&x=$y"
+
+    said = failed_build(tmp_path, slim_spec(port, url=url, sha256="0" * 64))
+    assert f"The app's SHA-256 is {checksum}, but the spec says {'0' * 64}" in said
+
+    spec = slim_spec(port, url=url, sha256={"amd64": checksum, "arm64": checksum})
+    image = build_image(tmp_path, spec, "imagekit-test:app", *HOST_NETWORK)
+    with compose_up(tmp_path, image) as container:
+        docker("cp", helper, f"{container}:/opt/agents/claude")
+        assert get(port, "/spawn/claude") == {"status": 0, "printed": "helped"}
+        assert docker("exec", container, "/usr/local/lib/app/spawner-1.0/helper").stdout
+
+
+def test_an_address_that_does_not_answer_fails_the_build(tmp_path, downloads):
+    spec = slim_spec(url=f"{downloads[1]}/absent", sha256="0" * 64)
+    assert "could not be downloaded" in failed_build(tmp_path, spec)
+
+
+def test_a_lone_program_takes_the_commands_name(containers_of, tmp_path):
+    (tmp_path / "spawner 1.0").write_text('#!/bin/sh\necho "$(id -un) $*"\n')
+    image = build_image(tmp_path, slim_spec(path="spawner 1.0"), "imagekit-test:app")
+    assert containers_of(image).run(command=[]).stdout == "agent -addr 0.0.0.0:8000\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "command", "why"),
+    [
+        ("app.tar.gz", b"<html>Not found</html>", "spawner", "cannot be unpacked"),
+        ("spawner", b"\x7fELF" + bytes(60), "spawner", "neither a Linux program for"),
+        ("spawner", b"#!/bin/sh\n", "/opt/spawner", "has no file called /opt/spawner"),
+    ],
+    ids=["damaged archive", "other processor", "wrong command"],
+)
+def test_an_app_that_could_never_start_fails_the_build(tmp_path, name, content, command, why):
+    (tmp_path / name).write_bytes(content)
+    assert why in failed_build(tmp_path, slim_spec(command=command, path=name))
