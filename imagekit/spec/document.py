@@ -38,7 +38,7 @@ def read_document(content: bytes, source: str) -> Document:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(
             f"{source}:{line}: not valid YAML: {error.problem}.",
-            "Indent with spaces, and quote a value that holds ': ' or starts with @, *, { or %.",
+            "Check the indentation, and quote a value that holds ': ' or starts with @, *, { or %.",
         ) from error
     except yaml.reader.ReaderError as error:
         raise InputError(f"{source}: not text: {error.reason}.", "Save it as UTF-8.") from error

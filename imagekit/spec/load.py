@@ -1,6 +1,7 @@
 """Turns a file into a Spec, or into an error that names the file, the line and the key."""
 
 import os
+import re
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -27,6 +28,12 @@ _SECTIONS: dict[str | int, type[Model]] = {
     "hooks": Hooks,
     "app": App,
 }
+# What YAML's own message would not reveal.
+_PASTE_DAMAGE = {
+    rb"^```": "is a Markdown fence. Remove it.",
+    rb"(^ *|[:-])\xc2\xa0": "has a no-break space. Type a plain one.",
+    rb"^ *\t": "is indented with a tab. Use spaces.",
+}
 _MAPPING = "expected `key: value` lines."
 _PLAIN_WORDS = {
     "tuple_type": "expected a list, such as [a, b].",
@@ -48,6 +55,21 @@ def load_spec(path: Path | None = None) -> Spec:
 
 
 def parse_spec(content: bytes, source: str = str(DEFAULT_FILE)) -> Spec:
+    try:
+        return _parse(content, source)
+    except InputError as error:
+        raise InputError(error.cause, _paste_damage(content) or error.next_step) from None
+
+
+def _paste_damage(content: bytes) -> str | None:
+    for pattern, advice in _PASTE_DAMAGE.items():
+        if match := re.search(pattern, content, re.MULTILINE):
+            line = content.count(b"\n", 0, match.start()) + 1
+            return f"Line {line} {advice}"
+    return None
+
+
+def _parse(content: bytes, source: str) -> Spec:
     document = read_document(content, source)
     try:
         spec = Spec.model_validate({} if document.value in NOTHING else document.value)

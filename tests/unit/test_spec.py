@@ -115,7 +115,10 @@ def test_custom_agents():
         ("version: 2", "upgrade imagekit"),
         ("- claude", "the spec: expected `key: value` lines"),
         ("name: a\n---\nname: b", ":3: a second YAML document"),
-        ("agents:\n\t- claude", ":2: not valid YAML"),
+        ("agents:\n\t- claude", "Line 2 is indented with a tab"),
+        ("node: 24\nname:\u00a0mine", "Line 2 has a no-break space"),
+        ("```yaml\nname: mine\n```", "Line 1 is a Markdown fence"),
+        ("name: a: b", ":1: not valid YAML"),
         ("name: *nothing", "has no anchor"),
     ],
 )
