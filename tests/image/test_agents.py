@@ -146,23 +146,36 @@ def test_aider_runs_on_debians_own_python(full):
     assert full.sh("readlink /usr/local/lib/agents/aider/venv/bin/python") == "/usr/bin/python3"
 
 
-def test_updaters_are_off_until_the_user_turns_them_on(full, tmp_path):
-    script = "opencode debug config | grep autoupdate; codex features list | grep in_app_updates"
-    overrides = """
-        mkdir -p ~/.config/opencode ~/.codex
-        echo '{"autoupdate": true}' >~/.config/opencode/opencode.json
-        printf '[features]\\nin_app_updates = true\\n' >~/.codex/config.toml
-    """
-    lines = full.sh(f"{script}; {overrides} {script}").splitlines()
-    assert [line.strip(",").split()[-1] for line in lines] == ["false", "false", "true", "true"]
+def test_codex_updates_are_off_until_the_user_turns_them_on(full):
+    show = "codex features list | grep in_app_updates"
+    turn_on = "mkdir -p ~/.codex; printf '[features]\\nin_app_updates = true' >~/.codex/config.toml"
+    lines = full.sh(f"{show}; {turn_on}; {show}").splitlines()
+    assert [line.split()[-1] for line in lines] == ["false", "true"]
 
 
-def test_updaters_that_a_variable_controls_are_off_until_the_user_sets_it(full, tmp_path):
-    for agent in ("claude", "aider"):
-        (tmp_path / agent).symlink_to("/usr/bin/printenv")
+def test_gemini_reads_the_system_defaults_that_turn_updates_off(full):
+    provider = Provider(full.start("-e=GEMINI_API_KEY=dummy"))
+    with terminal("docker", *provider.exec_arguments("gemini", "-it")) as screen:
+        screen.wait_for(RECIPES["gemini"].ready)
+        screen.press("/settings")
+        screen.press(ENTER)
+        screen.wait_for("Enable Auto Update (Modified in SystemDefaults)")
+    defaults = full.sh("cat /etc/gemini-cli/system-defaults.json")
+    assert json.loads(defaults)["general"]["enableAutoUpdate"] is False
+
+
+@pytest.mark.parametrize(
+    ("agent", "variable", "off", "on"),
+    [
+        ("claude", "DISABLE_AUTOUPDATER", "1", "0"),
+        ("opencode", "OPENCODE_DISABLE_AUTOUPDATE", "true", "false"),
+        ("aider", "AIDER_CHECK_UPDATE", "false", "true"),
+    ],
+)
+def test_an_updater_is_off_until_the_user_sets_its_variable(
+    full, tmp_path, agent, variable, off, on
+):
+    (tmp_path / agent).symlink_to("/usr/bin/printenv")
     tmp_path.chmod(0o755)
-    script = "as-agent claude DISABLE_AUTOUPDATER; as-agent aider AIDER_CHECK_UPDATE"
-    mount = f"-v={tmp_path}:/opt/agents"
-    assert full.sh(script, mount, quiet=False).split() == ["1", "false"]
-    chosen = ("-e=DISABLE_AUTOUPDATER=0", "-e=AIDER_CHECK_UPDATE=true")
-    assert full.sh(script, mount, *chosen, quiet=False).split() == ["0", "true"]
+    script = f"as-agent {agent} {variable}; {variable}={on} as-agent {agent} {variable}"
+    assert full.sh(script, f"-v={tmp_path}:/opt/agents", quiet=False).split() == [off, on]

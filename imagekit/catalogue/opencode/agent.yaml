@@ -13,3 +13,6 @@ state:
   winner: file
   works_read_only: false
   moved_by: XDG_DATA_HOME
+# Not /etc/opencode/opencode.json: that outranks the user's config, and the updater reads only the user's.
+defaults:
+  OPENCODE_DISABLE_AUTOUPDATE: "true"
