@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +19,7 @@ from imagekit.engine.base import (
     common_build_options,
     repeated,
 )
-from imagekit.errors import InputError
+from imagekit.errors import ImagekitError, InputError
 
 
 class Podman(Engine):
@@ -35,10 +36,16 @@ class Podman(Engine):
         return self._inspect("container", name)
 
     def registry_digest(self, reference: str) -> str:
-        # Podman has no look-up, but a pull records the digest that the name led to.
-        options = self._tls_options(host_of(reference))
-        image = self.output("pull", "--quiet", *options, reference)
-        return self.output("image", "inspect", "--format", "{{.Digest}}", image)
+        # Podman has no look-up. A pull records each digest that ever led to the image, so the
+        # one wanted is that with the name's index or, like the name, with none.
+        image = self.output("pull", "--quiet", reference)
+        known = json.loads(self.output("image", "inspect", "--format={{json .RepoDigests}}", image))
+        index = self._index(reference)
+        repository = re.sub(r":[^/]*$", "", reference)
+        for name, _, digest in (pinned.partition("@") for pinned in known):
+            if f"/{name}".endswith(f"/{repository}") and self._index(f"{name}@{digest}") == index:
+                return str(digest)
+        raise ImagekitError(f"Podman recorded no digest for {reference}.")
 
     def check(self, request: BuildRequest) -> list[str]:
         if len(request.platforms) > 1:
@@ -70,7 +77,8 @@ class Podman(Engine):
 
     def user_options(self) -> list[str]:
         if self.info().rootless:
-            return ["--userns", "keep-id"]
+            # This user becomes the image's own, who owns the home.
+            return ["--userns", f"keep-id:uid={contract.DEFAULT_ID},gid={contract.DEFAULT_ID}"]
         return repeated("--env", {"PUID": str(os.getuid()), "PGID": str(os.getgid())})
 
     def untag(self, reference: str) -> None:
@@ -107,6 +115,9 @@ class Podman(Engine):
             rootless=info["host"]["security"]["rootless"],
             containerd_store=False,
         )
+
+    def _index(self, reference: str) -> str:
+        return self.attempt("manifest", "inspect", reference).stdout
 
     def _inspect(self, kind: str, name: str) -> Inspected | None:
         self.info()

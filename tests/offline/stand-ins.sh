@@ -8,6 +8,18 @@ debian_mirror() {
     apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
 }
 
+# download_from_stable FOLDER ARCHITECTURE PACKAGE...: leaves this machine's own apt lists alone.
+download_from_stable() {
+    local work=$1 architecture=$2 packages=("${@:3}")
+    mkdir -p "$work/lists/partial"
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) stable main" >"$work/sources.list"
+    local apt=(apt-get -qq -o "Dir::Etc::sourcelist=$work/sources.list" -o Dir::Etc::sourceparts=-
+        -o "Dir::State::lists=$work/lists" -o Dir::Cache::pkgcache= -o APT::Sandbox::User=root
+        -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture")
+    "${apt[@]}" update
+    (cd "$work" && "${apt[@]}" download "${packages[@]/%//stable}")
+}
+
 # Debian's minimal package set, trimmed and configured like the official slim image.
 bootstrap_base() {
     local architecture=$1 tarball=$2
@@ -34,8 +46,7 @@ import_base() {
         "$STATE/base.tar" debian:stable-slim
 }
 
-# The shared libraries that a program needs from a conda environment. patchelf, unlike ldd,
-# also reads programs of another architecture.
+# The shared libraries that a program needs from a conda environment.
 needed_libraries() {
     local environment=$1 program=$2 name
     for name in $(patchelf --print-needed "$program"); do
@@ -45,29 +56,49 @@ needed_libraries() {
     done
 }
 
-# conda-forge's Node.js as a deb with NodeSource's name, relations and paths. As there,
-# node is /usr/bin/node, so npm's default global prefix is /usr and not /usr/local.
-pack_node() {
-    local major=$1 architecture=$2 pool=$3 work version
-    local -A conda_platform=([amd64]=linux-64 [arm64]=linux-aarch64)
-    work=$(mktemp -d)
-    CONDA_OVERRIDE_GLIBC=2.36 micromamba create -q -y -p "$work/env" -c conda-forge \
-        --platform "${conda_platform[$architecture]}" "nodejs=$major"
-    version=$(basename "$work"/env/conda-meta/nodejs-*.json | cut -d- -f2)-1nodesource1
-    mkdir -p "$work"/deb/{DEBIAN,usr/bin,usr/lib/nodejs,usr/include} "$pool"
-    cp -a "$work/env/lib/node_modules" "$work/deb/usr/lib/"
-    cp -a "$work/env/include/node" "$work/deb/usr/include/"
-    cp -a "$work"/env/bin/{node,npm,npx} "$work/deb/usr/bin/"
+# Each of these two puts the program node into WORK/deb, and sets `version` and `depends`.
+add_conda_node() {
+    local work=$1
+    cp -a "$work/env/bin/node" "$work/deb/usr/bin/"
     needed_libraries "$work/env" "$work/env/bin/node" | sort -u | xargs cp -L -t "$work/deb/usr/lib/nodejs"
     # shellcheck disable=SC2016 # the loader expands $ORIGIN
     patchelf --force-rpath --set-rpath '$ORIGIN/../lib/nodejs' "$work/deb/usr/bin/node"
+    version=$(basename "$work"/env/conda-meta/nodejs-*.json | cut -d- -f2) depends=libstdc++6
+}
+
+# For another architecture, of which a conda-forge mirror may hold too little.
+add_debian_node() {
+    local work=$1 architecture=$2
+    download_from_stable "$work/debian" "$architecture" nodejs
+    dpkg-deb --fsys-tarfile "$work"/debian/nodejs_*.deb | tar -x -C "$work/deb" ./usr/bin/node
+    version=$(dpkg-deb --field "$work"/debian/nodejs_*.deb Version | grep -o '^[0-9.]*')
+    depends=$(dpkg-deb --field "$work"/debian/nodejs_*.deb Depends | grep -o 'libnode[0-9]*')
+}
+
+# conda-forge's Node.js as a deb with NodeSource's name, relations and paths. As there,
+# node is /usr/bin/node, so npm's default global prefix is /usr and not /usr/local.
+pack_node() {
+    local major=$1 architecture=$2 pool=$3 work version depends
+    work=$(mktemp -d)
+    CONDA_OVERRIDE_GLIBC=2.36 micromamba create -q -y -p "$work/env" -c conda-forge "nodejs=$major"
+    mkdir -p "$work"/deb/{DEBIAN,usr/bin,usr/lib/nodejs,usr/include} "$pool"
+    cp -a "$work/env/lib/node_modules" "$work/deb/usr/lib/"
+    cp -a "$work/env/include/node" "$work/deb/usr/include/"
+    cp -a "$work"/env/bin/{npm,npx} "$work/deb/usr/bin/"
+    if [[ $architecture == "$(dpkg --print-architecture)" ]]; then
+        add_conda_node "$work"
+    else
+        add_debian_node "$work" "$architecture"
+    fi
+    version+=-1nodesource1
     sed -i '1s|^#!.*node$|#!/usr/bin/env node|' "$work"/deb/usr/lib/node_modules/npm/bin/np[mx]-cli.js
     cat >"$work/deb/DEBIAN/control" <<CONTROL
 Package: nodejs
 Version: $version
 Architecture: $architecture
+Multi-Arch: allowed
 Maintainer: imagekit tests <root@localhost>
-Depends: libc6 (>= 2.28), libstdc++6, python3, ca-certificates
+Depends: libc6 (>= 2.28), $depends, python3, ca-certificates
 Provides: npm
 Conflicts: npm
 Description: Node.js, a stand-in for NodeSource's package
@@ -108,4 +139,20 @@ publish_nodesource() {
         publish_node "$site" "$major" "$(dpkg --print-architecture)"
     done
     mv "$site" "$STATE/nodesource"
+}
+
+# A base tarball and a Node for each architecture, in a site of their own below the first.
+# Node 20 is Debian stable's own.
+publish_platforms() {
+    local site=$STATE/nodesource/platforms architecture
+    [[ -d $site ]] && return
+    rm -rf "$site.part"
+    mkdir -p "$site.part" "$STATE/platforms"
+    ln -f "$STATE/base.tar" "$STATE/platforms/$(dpkg --print-architecture).tar"
+    for architecture in amd64 arm64; do
+        bootstrap_base $architecture "$STATE/platforms/$architecture.tar"
+    done
+    cp -r "$STATE/nodesource/gpgkey" "$site.part/"
+    publish_node "$site.part" 20 amd64 arm64
+    mv "$site.part" "$site"
 }

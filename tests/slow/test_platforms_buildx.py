@@ -1,0 +1,47 @@
+"""What is passed to buildx for builds beyond one machine."""
+
+import pytest
+
+from tests.support.publishing import LOGIN, REPOSITORY, Publisher, make_checkout
+from tests.support.registry import serve_registry
+
+
+@pytest.fixture
+def registry(tmp_path):
+    with serve_registry(tmp_path / "registry", LOGIN) as registry:
+        yield registry
+
+
+@pytest.fixture
+def user(registry, tmp_path):
+    user = Publisher(tmp_path, registry.host)
+    yield user
+    user.clean_up()
+
+
+def test_the_registry_cache_is_written_and_read_with_the_token(registry, user):
+    cache = f"type=registry,ref={registry.host}/{REPOSITORY}/cache:amd64"
+    user.push("--candidate", f"--cache-to={cache}", compression="none")
+    assert list(registry.tags(f"{REPOSITORY}/cache")) == ["amd64"]
+
+    user.log_in()
+    tag = f"--tag={registry.host}/{REPOSITORY}:local"
+    log = user.imagekit("build", tag, f"--cache-from={cache}", "--verbose").stderr
+    assert "inferred cache manifest type" in log
+    assert "ERROR" not in log
+
+
+def test_provenance_is_pushed_and_survives_promote(registry, user):
+    make_checkout(user.folder, "https://someone:dummy-password@git.invalid/acme/agents.git")
+    pushed = user.pushed("--provenance", "--candidate", "--builder=default", compression="none")
+    user.imagekit("promote", pushed["candidate"], "--tag=attested")
+
+    _image, attestation = registry.manifest(REPOSITORY, "attested")["manifests"]
+    [layer] = registry.manifest(REPOSITORY, attestation["digest"])["layers"]
+    statement = registry.get(f"{REPOSITORY}/blobs/{layer['digest']}")
+    assert statement.json()["predicateType"].startswith("https://slsa.dev/provenance/")
+    assert "dummy-password" not in statement.text
+
+
+def test_an_unknown_builder_says_how_to_list_them(user):
+    assert "docker buildx ls" in user.imagekit("build", "--builder=absent", status=1).stderr

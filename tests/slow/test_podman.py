@@ -1,0 +1,88 @@
+"""Every command under rootless Podman."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from tests.support.commands import docker
+from tests.support.equipment import REAL_BASE, base_in, install, needs_stand_ins
+from tests.support.publishing import LOGIN, OWNER, REPOSITORY, SLIM, TOKEN, Publisher
+from tests.support.registry import serve_registry
+from tests.support.rootless import podman_user
+
+IMAGE = "agent-runtime:latest"
+
+
+@pytest.fixture(scope="module")
+def podman(tmp_path_factory):
+    install("podman", "podman", "slirp4netns")
+    install("newuidmap", "uidmap")
+    with serve_registry(tmp_path_factory.mktemp("bases")) as bases, podman_user() as user:
+        trusted = f'[[registry]]\nlocation = "{bases.host}"\ninsecure = true\n'
+        user.run("tee", ".config/containers/registries.conf", stdin=trusted)
+        base = base_in(bases)
+        project = user.folder("slim", f"base: {base}\n{SLIM}")
+        user.imagekit("build", cwd=project)
+        yield SimpleNamespace(user=user, bases=bases, base=base, project=project)
+
+
+def test_the_slim_image_verifies(podman):
+    assert json.loads(podman.user.imagekit("verify", IMAGE, "--json").stdout)["passed"]
+
+
+def test_keep_id_leaves_files_that_the_host_user_owns(podman):
+    work, home = podman.user.folder("keep-id/work"), podman.user.folder("keep-id/home")
+    options = ["--rm", "--pull=never", "--network=none", "--userns=keep-id"]
+    options += [f"--volume={work}:/workspace", f"--volume={home}:/config/agents"]
+    result = podman.user.run("podman", "run", *options, IMAGE, "sh", "-ec", "id -un; touch a ~/b")
+    assert result.stdout == "agent\n"
+    assert "imagekit:" not in result.stderr
+    assert (work / "a").stat().st_uid == (home / "b").stat().st_uid == podman.user.uid
+
+
+def test_run_has_a_writable_home_and_leaves_files_that_the_host_user_owns(podman):
+    work = podman.user.folder("run-here")
+    options = (f"--image={IMAGE}", "--docker-arg=--network=none")
+    result = podman.user.imagekit("run", *options, "--", "sh", "-ec", "touch a ~/b", cwd=work)
+    assert "imagekit:" not in result.stderr
+    assert (work / "a").stat().st_uid == podman.user.uid
+
+
+def test_a_push_is_tagged_and_can_be_promoted(podman, tmp_path):
+    with serve_registry(tmp_path / "registry", LOGIN) as registry:
+        push = ("build", "--push=ghcr", f"--owner={OWNER}", "--json")
+        env = {"IMAGEKIT_GHCR_HOST": registry.host, "GITHUB_TOKEN": "dummy-wrong-token"}
+        refused = podman.user.imagekit(*push, cwd=podman.project, env=env, status=1)
+        assert f"podman login {registry.host}" in refused.stderr
+
+        result = podman.user.imagekit(*push, cwd=podman.project, env=env | {"GITHUB_TOKEN": TOKEN})
+        pushed = json.loads(result.stdout)
+        candidate = pushed["candidate"].rpartition(":")[2]
+        assert registry.tags(REPOSITORY) == dict.fromkeys((candidate, "latest"), pushed["digest"])
+        podman.user.run("podman", "login", "--get-login", registry.host, status=125)
+
+        by_digest = f"{pushed['repository']}@{pushed['digest']}"
+        Publisher(tmp_path, registry.host).imagekit("promote", by_digest, "--tag=stable")
+        [entry] = registry.manifest(REPOSITORY, "stable")["manifests"]
+        assert entry["digest"] == pushed["digest"]
+
+
+def test_lock_records_the_base_and_node(podman):
+    project = podman.user.folder("lock", f"base: {podman.base}\n{SLIM}")
+    podman.user.imagekit("lock", cwd=project)
+    lock = yaml.safe_load((project / "imagekit.lock").read_text())
+    assert "nodesource" in lock["node"]["version"]
+    if podman.base != REAL_BASE:
+        assert lock["base"]["digest"] == podman.bases.digest("debian", "stable-slim")
+
+
+@needs_stand_ins
+def test_the_digest_of_a_base_is_that_of_its_index(podman):
+    """Or a lock made under Podman would hold for one platform only."""
+    index = f"{podman.bases.host}/debian:index"
+    docker("buildx", "imagetools", "create", f"--tag={index}", podman.base)
+    ask = f"import imagekit.engine as e; print(e.current_engine().registry_digest('{index}'))"
+    found = podman.user.run(podman.user.python, "-c", ask).stdout.strip()
+    assert found == podman.bases.digest("debian", "index")
