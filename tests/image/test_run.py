@@ -67,8 +67,9 @@ def test_it_is_hardened_and_holds_only_what_was_asked_for(host):
     name = f"imagekit-test-{secrets.token_hex(6)}"
     host.env |= {"ANTHROPIC_API_KEY": "dummy-unasked", "OTHER": "unasked"}
     options = ("--docker-arg", f"--name {name}", "--docker-arg=--pids-limit", "--docker-arg=99")
-    with host.started(*options, "sh", "-c", "echo ready; cat"):
+    with host.started(*options, "sh", "-c", "echo ready; cat") as launch:
         (report,) = json.loads(docker("inspect", name).stdout)
+        launch.communicate()
     settings = report["HostConfig"]
     assert settings["CapDrop"] == ["ALL"]
     assert [name.removeprefix("CAP_") for name in settings["CapAdd"]] == [*contract.CAPABILITIES]
