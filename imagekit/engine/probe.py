@@ -83,7 +83,8 @@ def _answer_challenge(
 
     fields = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
     realm = urlsplit(fields.get("realm", ""))
-    if realm.scheme != "https" and not is_loopback(realm.netloc):
+    is_local = is_loopback(realm.netloc) and is_loopback(urlsplit(refusal.url).netloc)
+    if realm.scheme != "https" and not is_local:
         raise InconclusiveError("it asks for the password without TLS")
     query = {"service": fields.get("service"), "scope": f"repository:{name}:pull,push"}
     answer = session.get(realm.geturl(), params=query, auth=basic, timeout=_SECONDS)
