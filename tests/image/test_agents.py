@@ -95,7 +95,7 @@ def test_an_agent_works_as_an_unlisted_user_with_a_key_file(full, tmp_path):
     (tmp_path / "key").write_text("dummy-file\n")
     options = ["--user=4242:4242", "--cap-drop=ALL", "--read-only", "--tmpfs=/tmp"]
     options += [
-        f"--tmpfs={HOME}:mode=1777",
+        f"--tmpfs={HOME}:uid=4242",
         f"-v={tmp_path}/key:/k",
         "-e=ANTHROPIC_API_KEY_FILE=/k",
     ]

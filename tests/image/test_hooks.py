@@ -183,6 +183,5 @@ def test_the_example_audits_and_limits_an_agent(containers_of, example_image, tm
     ]
 
 
-@pytest.mark.xfail(reason="the --user check of verify mounts a home that its user cannot write")
 def test_the_example_passes_verify(example_image):
     assert "ok    hooks" in imagekit("verify", example_image).stdout

@@ -36,7 +36,7 @@ def check_ids_follow_the_variables(subject: Subject) -> None:
 
 @pytest.mark.clause("--user")
 def check_an_unlisted_user_has_a_name(subject: Subject) -> None:
-    options = ("--user=4242:4242", "--cap-drop=ALL", f"--tmpfs={contract.HOME}:mode=1777")
+    options = ("--user=4242:4242", "--cap-drop=ALL", subject.home_of(4242))
     script = f"{_WHO}; {_HOME_IS_WRITABLE}; ssh -G host >/dev/null 2>&1"
     subject.prints("--user 4242:4242", script, f"agent 4242 4242 {contract.HOME}", *options)
 

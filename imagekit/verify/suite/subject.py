@@ -69,9 +69,18 @@ class Subject:
         """An idle container, started through the entrypoint."""
         return self._run("--detach", self.image, *_IDLE).stdout.strip()
 
+    def home_of(self, uid: int) -> str:
+        """The option of `run` that mounts a home which `uid` can write."""
+        name, options = (
+            f"imagekit-verify-{self.run_id}",
+            [f"--volume={contract.HOME}", f"--env=PUID={uid}"],
+        )
+        self._run("--name", name, *options, self.image, "touch", f"{contract.HOME}/probe")
+        return f"--volumes-from={name}"
+
     def shell(self, script: str, *options: str) -> process.Result:
         """Run a script in a new container, through the entrypoint."""
-        return self._run("--rm", *options, self.image, "timeout", TIME_LIMIT, "sh", "-c", script)
+        return self._run("--rm", *options, self.image, "timeout", TIME_LIMIT, "sh", "-ec", script)
 
     def prints(self, what: str, script: str, expected: str, *options: str) -> None:
         result = self.shell(script, *options)
