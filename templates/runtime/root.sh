@@ -57,14 +57,16 @@ own_tmpfs() {
     find "$1" -maxdepth 0 -uid 0 ! -perm -o+w -print0 | give_to_agent || true
 }
 
-# Walks a volume only if its top level shows another owner, and never enters a mount inside it.
+# Walks a volume only if a quick look shows another owner, and never enters a mount inside it.
 own_tree() {
     local point prune=(-false)
     for point in "${!kit_mount_kind[@]}"; do
         if [[ $point == "$1"/* ]]; then prune+=(-o -path "${point//[][*?\\]/\\&}"); fi
     done
-    [[ -n $(find "$1" -maxdepth 1 \( "${prune[@]}" \) -prune -o ! -uid "$kit_wanted_uid" -print -quit 2>/dev/null) ]] ||
-        return 0
+    # The look goes into the folders where agents keep state: a mount that is gone leaves its
+    # mount point there, as root's.
+    [[ -n $(find "$1" -maxdepth 3 \( "${prune[@]}" \) -prune -o ! -uid "$kit_wanted_uid" -print -quit \
+        -o ! \( -samefile "$1" -o -name '.*' -o -name share -o -name state \) -prune 2>/dev/null) ]] || return 0
     # Without DAC_OVERRIDE root enters a private folder only by owning it. So it takes each on the
     # way down and hands over from the bottom up, which also makes an interrupted walk start again.
     find "$1" \( "${prune[@]}" \) -prune -o -print0 -type d ! \( -readable -executable \) -exec chown -h 0 {} \; 2>/dev/null |

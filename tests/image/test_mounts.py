@@ -107,6 +107,13 @@ def test_a_home_restored_by_root_becomes_the_users(slim):
     assert slim.sh("stat -c %u ~/.claude/settings.json", mount) == "1000"
 
 
+@pytest.mark.parametrize("gone", [".local/share/opencode", ".config/tool", ".claude"])
+def test_the_mount_point_of_a_mount_that_is_gone_becomes_the_users(slim, tmp_path, gone):
+    options = [f"-v={slim.volume()}:{HOME}", *HARDENED]
+    slim.sh("true", *options, f"-v={host_folder(tmp_path)}:{HOME}/{gone}")
+    assert slim.sh(f"touch ~/{gone}/file; ls ~/{gone}", *options) == "file"
+
+
 def test_a_restart_with_the_same_container_works(slim):
     container = slim.start("-e=PUID=501", "--read-only", f"-v={slim.volume()}:{HOME}")
     docker("restart", container)
