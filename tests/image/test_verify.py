@@ -1,0 +1,78 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from imagekit import catalogue, contract
+from imagekit.lock.format import shipped_lock
+from tests.support.commands import docker, imagekit
+
+
+def failures(image):
+    result = imagekit("verify", image, "--json", status=1)
+    report = json.loads(result.stdout)
+    assert report["passed"] is False
+    failed = {row["name"]: row["detail"] for row in report["clauses"] if not row["passed"]}
+    assert f"breaks the contract: {', '.join(failed)}." in result.stderr
+    return failed
+
+
+def test_the_default_image_passes_with_its_five_agents(full_image, tmp_path):
+    # The user's own pytest settings must not reach the suite.
+    (tmp_path / "conftest.py").write_text("raise SystemExit('loaded')")
+    env = {"PYTEST_ADDOPTS": "-k nothing"}
+    table = imagekit("verify", full_image, "--junit-xml=report.xml", cwd=tmp_path, env=env).stdout
+    rows = [line.split() for line in table.splitlines()]
+    assert {row[0] for row in rows} == {"ok"}
+    for name in catalogue.agents():
+        assert ["ok", "agent", name, shipped_lock().agents[name].version] in rows
+    [suite] = ElementTree.parse(tmp_path / "report.xml").getroot()
+    assert int(suite.get("tests")) - int(suite.get("skipped")) == len(rows)
+    assert (
+        docker(
+            "ps", "-aq", f"--filter=ancestor={full_image}", "--filter=label=imagekit.verify"
+        ).stdout
+        == ""
+    )
+
+
+REORDERED = "/usr/local/bin:/opt/agents:/usr/bin:/bin"
+
+
+@pytest.mark.parametrize(
+    ("damage", "clause", "detail"),
+    [
+        (f"ENV PATH={REORDERED}", "ENV PATH", f"expected '{contract.PATH}', found '{REORDERED}'"),
+        ("ENV CHARTR_NO_PATH_PROBE=0", "ENV CHARTR_NO_PATH_PROBE", "expected '1', found '0'"),
+        ("RUN rm /usr/sbin/gosu", "tools", "gosu: expected a command on PATH, found none"),
+    ],
+)
+def test_an_image_broken_on_purpose_fails_by_clause(slim, damage, clause, detail):
+    assert detail in failures(slim.derive(damage))[clause]
+
+
+def test_the_image_is_held_to_its_manifest(slim):
+    edit = 's/"node": 26/"node": 24/; s/"packages": \\[/&"jq"/'
+    failed = failures(slim.derive(f"RUN sed -i '{edit}' {contract.MANIFEST}"))
+    assert failed.keys() == {"Node", "packages"}
+    assert "expected major 24, found v26." in failed["Node"]
+    assert failed["packages"].startswith("jq: expected")
+
+
+def test_a_removed_or_hollow_agent_fails(full):
+    damage = "RUN rm /usr/local/bin/codex && rm -r /usr/local/lib/agents/gemini/node_modules"
+    failed = failures(full.derive(damage))
+    assert failed.keys() == {"agent codex", "agent gemini"}
+    assert "expected a command in /usr/local/bin" in failed["agent codex"]
+
+
+def test_plain_debian_is_held_to_the_defaults(slim_image):
+    if docker("image", "inspect", contract.BASE, status=None).returncode:
+        docker("pull", contract.BASE)
+    failed = failures(contract.BASE)
+    assert {"Node", "ENV PATH", "user", "process 1", "agent claude", "agent aider"} <= failed.keys()
+    assert "base" not in failed
+
+
+def test_a_missing_image_is_not_pulled():
+    assert "There is no local image" in imagekit("verify", "imagekit-test:none", status=1).stderr
