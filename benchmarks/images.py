@@ -1,0 +1,61 @@
+"""Build times, bytes and pull times."""
+
+import os
+from functools import partial
+
+from benchmarks.timing import seconds
+from imagekit import contract
+from imagekit.lock.format import shipped_lock
+from tests.support.commands import docker
+
+
+def blobs(registry, repository, tag):
+    """The size of each layer that a pull for this machine fetches."""
+    manifest = registry.manifest(repository, tag)
+    if "manifests" in manifest:
+        manifest = registry.manifest(repository, manifest["manifests"][0]["digest"])
+    return {layer["digest"]: layer["size"] for layer in manifest["layers"]}
+
+
+def previous_claude():
+    major_minor, _, patch = shipped_lock().agents["claude"].version.rpartition(".")
+    return f"{major_minor}.{int(patch) - 1}"
+
+
+def measure(recipe, name, registry):
+    def build_and_run(*options):
+        recipe.build(*options)
+        docker("run", "--rm", "--pull=never", "--network=none", recipe.tag, "claude", "--version")
+
+    repository = f"{registry.host}/{name}"
+    recipe.use_claude(previous_claude())
+    # Locking shares stages with the build.
+    docker("builder", "prune", "--all", "--force")
+    figures = {"Cold build until it runs": seconds(build_and_run)}
+    recipe.push(repository, "before")
+    recipe.use_claude(shipped_lock().agents["claude"].version)
+    figures["Rebuild after a claude update"] = seconds(build_and_run)
+    recipe.push(repository, "after")
+
+    before, after = blobs(registry, name, "before"), blobs(registry, name, "after")
+    figures["Bytes to pull"] = sum(after.values())
+    figures["Bytes to pull after a claude update"] = sum(
+        after[blob] for blob in after.keys() - before.keys()
+    )
+    return figures
+
+
+def empty_the_engine():
+    """Only the base stays. The engine is the benchmark's own."""
+    images = docker("image", "ls", "--format={{.Repository}}:{{.Tag}}").stdout.split()
+    for image in set(images) - {contract.BASE, "<none>:<none>"}:
+        docker("image", "rm", "--force", image, status=None)
+    docker("image", "prune", "--force")
+    docker("builder", "prune", "--all", "--force")
+    os.sync()
+
+
+def pull_time(reference):
+    empty_the_engine()
+    docker("image", "rm", "--force", contract.BASE)
+    return seconds(partial(docker, "pull", reference))
