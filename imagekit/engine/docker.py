@@ -130,8 +130,12 @@ class Docker(Engine):
         if request.files_to:
             return ["--output", f"type=local,dest={request.files_to}"]
         has_index = len(request.platforms) > 1 or request.sbom or request.provenance
-        levels = "index,manifest" if has_index else "manifest"
-        annotations = {f"{levels}:{name}": value for name, value in request.annotations.items()}
+        # A flag for each level: given `index,manifest:`, buildx 0.13 leaves the index out.
+        annotations = {
+            f"{level}:{name}": value
+            for level in (("index", "manifest") if has_index else ("manifest",))
+            for name, value in request.annotations.items()
+        }
         # The classic store ignores all but the type.
         output = f"type=docker,oci-mediatypes=true,{_COMPRESSION[request.compression]}"
         return [*repeated("--annotation", annotations), "--output", output]
