@@ -9,7 +9,7 @@ from imagekit.contract import ARCHITECTURES
 from imagekit.engine import BuildRequest, Engine
 from imagekit.errors import ImagekitError, InputError, did_you_mean
 from imagekit.lock.resolve import Resolver
-from imagekit.lock.update import changes
+from imagekit.lock.update import Upgrade, changes
 from imagekit.messages import note, warn
 from imagekit.project import Project
 from imagekit.render.folder import write_folder
@@ -49,7 +49,8 @@ def build(
         warn(left_out)
     if problems := project.lock_problems():
         note(f"Locking first: {'; '.join(problems)}.")
-        old, project = project.lock, project.relock(Resolver(engine, request.site, verbose))
+        resolver = Resolver(engine, request.site, verbose)
+        old, project = project.lock, project.relock(resolver, Upgrade(only_add=True))
         note(f"Wrote {project.lock_path}: {', '.join(changes(old, project.lock))}.")
 
     write_folder(request.folder, project.render(link=engine.has_copy_link))

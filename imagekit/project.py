@@ -5,7 +5,7 @@ from pathlib import Path
 
 from imagekit.errors import ImagekitError
 from imagekit.lock.format import Lock, lock_path, read_lock, write_lock
-from imagekit.lock.pins import Pins, describe, find_agent, mismatches, pins_for
+from imagekit.lock.pins import Pins, describe, find_agent, leftovers, mismatches, pins_for
 from imagekit.lock.resolve import Resolver
 from imagekit.lock.update import Upgrade, updated_lock
 from imagekit.messages import warn
@@ -41,8 +41,10 @@ class Project:
         unlocked = (agent for agent in self.spec.agents if not find_agent(agent, None))
         return [f"the shipped lock lacks {describe(agent)}" for agent in unlocked]
 
-    def require_matching_lock(self) -> None:
-        if problems := self.lock_problems():
+    def require_matching_lock(self, *, exactly: bool = False) -> None:
+        """With `exactly`, an agent that the spec does not list is a mismatch too."""
+        extra = leftovers(self.spec, self.lock) if exactly and self.lock else []
+        if problems := self.lock_problems() + extra:
             raise ImagekitError(
                 f"The lock does not match the spec: {'; '.join(problems)}.", "Run `imagekit lock`."
             )

@@ -8,7 +8,7 @@ from imagekit.cli import options, results
 from imagekit.engine import BuildRequest, Compression, current_engine
 from imagekit.errors import InputError
 from imagekit.project import Project
-from imagekit.render.dockerfile import UPDATES_STAGE
+from imagekit.render.dockerfile import UPDATE_STAGES
 from imagekit.render.whole import DEFAULT_FOLDER
 
 Words = list[str] | None
@@ -76,7 +76,7 @@ def command(
         platforms=parse_platforms(platform or ()),
         compression=compression or (Compression.NONE if push is None else Compression.ZSTD),
         no_cache=no_cache,
-        no_cache_stages=[UPDATES_STAGE] if refresh else [],
+        no_cache_stages=UPDATE_STAGES if refresh else (),
         builder=builder,
         cache_from=cache_from or (),
         cache_to=cache_to or (),

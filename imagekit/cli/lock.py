@@ -44,7 +44,7 @@ def command(
     if check:
         if not project.lock:
             raise ImagekitError(f"There is no {project.lock_path}.", "Run `imagekit lock`.")
-        project.require_matching_lock()
+        project.require_matching_lock(exactly=True)
         print(f"{project.lock_path} matches the spec.")
         return
 

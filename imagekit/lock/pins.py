@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from imagekit.errors import InputError
 from imagekit.lock.format import Lock, LockedAgent, NpmAgent, PypiAgent, shipped_lock
 from imagekit.spec import AgentSpec, Spec
+from imagekit.spec.agents import project_name
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def is_same_package(locked: LockedAgent | None, agent: AgentSpec) -> bool:
 
 
 def mismatches(spec: Spec, lock: Lock) -> list[str]:
-    """Each way in which `lock` is not the lock of `spec`."""
+    """Each thing that `spec` needs and `lock` lacks."""
     problems = []
     if lock.base and lock.base.image != spec.base:
         problems.append(f"the base is {spec.base}, but the lock has {lock.base.image}")
@@ -69,8 +70,13 @@ def mismatches(spec: Spec, lock: Lock) -> list[str]:
             problems.append(
                 f"{describe(agent)} differs from the lock's {locked.package} {locked.version}"
             )
+    return problems
+
+
+def leftovers(spec: Spec, lock: Lock) -> list[str]:
+    """Each agent of `lock` that `spec` does not list. They do a build no harm."""
     unlisted = lock.agents.keys() - {agent.name for agent in spec.agents}
-    return problems + [f"the lock has {name}, but the spec does not" for name in sorted(unlisted)]
+    return [f"the lock has {name}, but the spec does not" for name in sorted(unlisted)]
 
 
 def locked_python(agents: Mapping[str, LockedAgent]) -> set[str]:
@@ -80,11 +86,6 @@ def locked_python(agents: Mapping[str, LockedAgent]) -> set[str]:
 
 def describe(agent: AgentSpec) -> str:
     return f"{agent.name}@{agent.version}" if agent.version else agent.name
-
-
-def project_name(name: str) -> str:
-    """A PyPI name in its normal form."""
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _release(version: str) -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 from imagekit.contract import ARCHITECTURES, MACHINES, Architecture
 from imagekit.errors import ImagekitError
 from imagekit.lock.format import Distribution, PypiAgent
-from imagekit.lock.pins import project_name
 from imagekit.spec import AgentSpec
+from imagekit.spec.agents import project_name
 
 
 def question(agent: AgentSpec, version: str | None) -> dict[str, str]:

@@ -18,6 +18,8 @@ class Upgrade:
 
     agents: Collection[str] = ()
     base_and_node: bool = False
+    # As `build` does: drop no agent, and pin no base or Node that the lock leaves open.
+    only_add: bool = False
 
     @classmethod
     def of(cls, spec: Spec, words: Collection[str]) -> "Upgrade":
@@ -34,7 +36,7 @@ def updated_lock(
     """The lock of `spec`. With `agents_only` it has no base digest and no Node version."""
     base, node = _kept_base_and_node(spec, old)
     # Upgrading some agents moves nothing else, not even from unpinned to pinned.
-    fill_gaps = not (old and upgrade.agents)
+    fill_gaps = not (old and (upgrade.agents or upgrade.only_add))
     if agents_only:
         base, node = None, None
     elif upgrade.base_and_node or (not base and (fill_gaps or (old and old.base))):
@@ -66,7 +68,8 @@ def updated_lock(
         if stale := list(_locked_for_another_python(spec, agents, answers.python)):
             note(f"The base has Python {answers.python}: locking the PyPI agents for it.")
             agents |= resolver.ask(spec, digest, stale, node=False).agents
-    return Lock(base=base, node=node, agents=agents)
+    kept = old.agents if old and upgrade.only_add else {}
+    return Lock(base=base, node=node, agents={**kept, **agents})
 
 
 def changes(old: Lock | None, new: Lock | None) -> list[str]:
@@ -129,8 +132,11 @@ def _resolve_base(spec: Spec, pinned: LockedBase | None, resolver: Resolver) -> 
                 f"The digest of {spec.base} could not be looked up. {error.cause}",
                 "Check `base:` in the spec, your login, and that its registry can be reached.",
             ) from error
-    warn(f"{spec.base} was found only locally, so the lock records no digest for it.")
-    return None
+        warn(
+            f"{spec.base} was found only locally, so the lock records no digest for it."
+            f" If its registry has it, lock again once that answers. {error.cause}"
+        )
+        return None
 
 
 def _locked_for_another_python(

@@ -9,11 +9,12 @@ from imagekit.errors import InputError, did_you_mean
 from imagekit.files import MEGABYTE, read_limited
 from imagekit.lock import npm, pypi
 from imagekit.lock.format import LockedAgent, NpmAgent, PypiAgent
-from imagekit.lock.pins import Pins, project_name
+from imagekit.lock.pins import Pins
 from imagekit.manifest import BakedAgent, Manifest
 from imagekit.render import templates
 from imagekit.render.folder import File, text_file
 from imagekit.spec import AgentSpec, App, Spec
+from imagekit.spec.agents import project_name
 
 _APP_LIMIT = 1000 * MEGABYTE
 

@@ -7,8 +7,8 @@ from imagekit.lock.pins import Pins, locked_python
 from imagekit.render import templates
 from imagekit.spec import Spec
 
-# The stage that takes Debian's updates, which `build --refresh` runs again.
-UPDATES_STAGE = "os-packages"
+# What `build --refresh` runs again: the stages that take Node's and Debian's updates.
+UPDATE_STAGES = ("nodesource", "os-packages")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """An entry of the spec's `agents`."""
 
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -71,7 +72,10 @@ class AgentSpec(Model):
     def known(self) -> catalogue.Agent | None:
         """Its catalogue entry. Another package under a catalogue name has none."""
         agent = catalogue.agents().get(self.name)
-        return agent if agent and (self.npm or self.pypi) in (None, agent.package) else None
+        if not agent or not (self.npm or self.pypi):
+            return agent
+        package = self.npm or project_name(self.package)
+        return agent if (self.source, package) == (agent.source, agent.package) else None
 
     @property
     def source(self) -> catalogue.Source:
@@ -82,6 +86,11 @@ class AgentSpec(Model):
     @property
     def package(self) -> str:
         return self.npm or self.pypi or catalogue.agents()[self.name].package
+
+
+def project_name(name: str) -> str:
+    """A PyPI name in its normal form."""
+    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _split_version(text: str) -> tuple[str, str | None]:

@@ -84,6 +84,14 @@ def test_an_upgrade_moves_one_agent_and_one_agents_layer(project, first_build):
     assert all(kept[:-4])
 
 
+def test_build_only_adds_to_a_lock_and_lock_drops_the_rest(project):
+    old = lock_of(project)
+    build_image(project, "agents: [opencode]", "imagekit-test:upgraded")
+    assert lock_of(project).agents == {**old.agents, "opencode": shipped_lock().agents["opencode"]}
+    assert "moo: 1.5.0 -> removed" in imagekit("lock", cwd=project).stdout
+    assert list(lock_of(project).agents) == ["opencode"]
+
+
 def test_a_version_in_the_spec_is_not_upgraded(project):
     result = imagekit("lock", "--upgrade", "moo", cwd=project)
     assert "moo stays at 1.5.0" in result.stderr
@@ -179,7 +187,13 @@ def test_an_install_script_runs_only_where_it_is_named(tmp_path, containers_of):
       - {name: built, pypi: cowsay==5.0, bin: cowsay, install_scripts: [cowsay]}
     """
     containers = containers_of(build_image(tmp_path, spec, "imagekit-test:scripts"))
-    script = "for name in scripted unscripted; do $name --version; head -c4 /usr/local/lib/agents/$name/bin/$name; echo; done"
+    script = """
+        for name in scripted unscripted; do
+            $name --version
+            head -c4 /usr/local/lib/agents/$name/bin/$name
+            echo
+        done
+    """
     assert containers.sh(script).split() == ["0.25.0", "\x7fELF", "0.25.0", "#!/u"]
     assert "| from source |" in containers.sh("built from source")
 

@@ -67,7 +67,6 @@ def test_pins_for_another_base_or_node_are_not_applied(project, tmp_path):
     ("spec", "changed", "message"),
     [
         ("agents: [claude, codex]", {}, "the lock lacks codex"),
-        ("agents: []", {}, "the lock has claude, but the spec does not"),
         ("agents: [claude@1.0.0]", {}, "claude@1.0.0 differs from the lock's"),
         ("agents: [{name: claude, npm: fork}]", {}, "claude differs from the lock's"),
         ("agents: [claude]", {"node": {"major": 24, "version": "24.1.0"}}, "Node is 26"),
@@ -82,6 +81,14 @@ def test_a_lock_that_does_not_match_exits_1_with_no_engine(
     before = path.read_bytes()
     assert message in imagekit(*command, status=1).stderr
     assert path.read_bytes() == before
+
+
+def test_an_agent_that_the_spec_dropped_fails_check_but_not_a_build(project):
+    project("agents: []")
+    assert (
+        "the lock has claude, but the spec does not" in imagekit("lock", "--check", status=1).stderr
+    )
+    assert "No Docker engine" in imagekit("build", "--locked", status=1).stderr
 
 
 def test_check_passes_a_matching_lock_and_fails_a_missing_one(project):
