@@ -1,5 +1,6 @@
 """Site settings: where a build runs, not what it builds. They reach it as secrets."""
 
+import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -19,6 +20,9 @@ _MIRRORS = (
 )
 _FINGERPRINT = "IMAGEKIT_NODESOURCE_FINGERPRINT"
 _CREDENTIAL = re.compile(r"^(?:\w+://)?([^/]*)@")
+_SHORTEST_MASKED = 6
+# HOST:WORD/...@ is a password that holds one of these, since no port is a word.
+_RAW_PASSWORD = re.compile(r"^(?:\w+://)?[^/:@]*:(?!//|\d*/)[^@]*[/?#][^@]*@")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,12 @@ class Site:
         variables = {name: setting(name) or setting(name.lower()) for name in _PROXIES}
         variables |= {name: _mirror(name, setting(name)) for name in _MIRRORS}
         variables[_FINGERPRINT] = _fingerprint(setting(_FINGERPRINT))
+        for name, value in variables.items():
+            if _RAW_PASSWORD.match(value):
+                raise InputError(
+                    f"The password in {name} holds a /, ? or #, so the address cannot be read.",
+                    "Percent-encode them: %2F, %3F, %23.",
+                )
         ca_bundle = _ca_bundle(setting("IMAGEKIT_CA_BUNDLE"))
         if variables["IMAGEKIT_APT_MIRROR"].startswith("https:") and not ca_bundle:
             raise InputError(
@@ -57,8 +67,10 @@ class Site:
         for value in self.variables.values():
             if match := _CREDENTIAL.match(value):
                 user, _, password = match[1].partition(":")
-                # With no password, the user name is the token.
-                for secret in {password or user, unquote(password or user)} - {""}:
+                # Either half may be the token. A short one alone would match ordinary output.
+                halves = [half for half in (password, user) if len(half) >= _SHORTEST_MASKED]
+                text = text.replace(f"{match[1]}@", "***@")
+                for secret in (*halves, *map(unquote, halves)):
                     text = text.replace(secret, "***")
         return text
 
@@ -79,7 +91,7 @@ def _fingerprint(text: str) -> str:
 def _ca_bundle(text: str) -> Path | None:
     if not text:
         return None
-    path = Path(text).expanduser().absolute()
+    path = Path(os.path.expanduser(text)).absolute()  # noqa: PTH111 - Path.expanduser can raise
     try:
         content = read_limited(path, MEGABYTE)
     except InputError as error:

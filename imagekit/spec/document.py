@@ -81,7 +81,9 @@ class _Reader:
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._read(item, (*location, n)) for n, item in enumerate(self._children())]
         else:
-            value = self._read_mapping(location)
+            value = self._read_mapping(
+                location, in_braces=bool(getattr(event, "flow_style", False))
+            )
         if event.anchor:
             self.anchors[event.anchor] = value, self.values - values, self.characters - characters
         return value
@@ -93,7 +95,7 @@ class _Reader:
         self._spend(event, values, characters)
         return value
 
-    def _read_mapping(self, location: Location) -> dict[str, Value]:
+    def _read_mapping(self, location: Location, *, in_braces: bool) -> dict[str, Value]:
         mapping: dict[str, Value] = {}
         children = self._children()
         for event in children:
@@ -106,7 +108,19 @@ class _Reader:
                     event, f"the key '{key}' is repeated; it is on line {first} too."
                 )
             self.lines[(*location, key)] = _line(event)
-            mapping[key] = self._read(next(children), (*location, key))
+            value = next(children)
+            # To YAML, {A: x,y} is A with x, and y with nothing.
+            if (
+                in_braces
+                and isinstance(value, yaml.ScalarEvent)
+                and not (value.value or value.style)
+            ):
+                raise self._refuse(
+                    event,
+                    "a key in { } has no value. Write `KEY: value`, and quote a value that is"
+                    " empty or holds a comma.",
+                )
+            mapping[key] = self._read(value, (*location, key))
         return mapping
 
     def _children(self) -> Iterator[yaml.NodeEvent]:

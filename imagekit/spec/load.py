@@ -102,6 +102,11 @@ def _explain(problem: ErrorDetails) -> tuple[Location, str]:
     return location, _PLAIN_WORDS.get(problem["type"], message)
 
 
+def _shown(key: str) -> str:
+    """In KEY=value, the value may be a secret."""
+    return re.sub(r"[=:].*", "...", key[:80], flags=re.DOTALL)
+
+
 def _place(source: str, document: Document, location: Location, why: str) -> str:
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part:.80}" for part in location)
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{_shown(part)}" for part in location)
     return f"{source}:{document.line_of(location)}: {key[1:] or 'the spec'}: {why}"

@@ -57,6 +57,8 @@ def _node_major(value: Any) -> int:
 
 
 def _bakeable_variable(text: str) -> str:
+    if "=" in text or ":" in text:
+        raise ValueError("write `NAME: value`, with a space after the colon.")
     name = _check_variable(text)
     if name in (*contract.ENV, "HOME", "XDG_CONFIG_HOME"):
         raise ValueError(f"{name} belongs to the image contract, and a spec cannot change it.")

@@ -15,6 +15,8 @@ def checked(pattern: str, what: str, *, lower: bool = False) -> Callable[[str], 
 
     def check(text: str) -> str:
         value = text.strip().lower() if lower else text.strip()
+        if value in NOTHING:
+            raise ValueError(f"expected {what}, but it is blank.")
         if len(value) > 255 or not re.fullmatch(pattern, value, re.ASCII):
             raise ValueError(f"{text[:80]!r} is not {what}.")
         return value

@@ -25,11 +25,11 @@ def test_settings_are_read_as_people_type_them():
 def test_a_credential_is_on_no_command_line_and_in_no_message(tmp_path):
     address = "http://me:p%40ss$(id)@proxy.invalid"
     site = Site.from_environment(
-        {"HTTP_PROXY": address, "IMAGEKIT_PYPI_INDEX": "https://token@i.invalid"}
+        {"HTTP_PROXY": address, "IMAGEKIT_PYPI_INDEX": "https://a-token:x@i.invalid"}
     )
     command = Docker().build_command(BuildRequest(tmp_path, site, files_to=tmp_path))
     assert "proxy.invalid" not in f"{command} {site}"
-    assert site.redact(f"{address} p@ss$(id) token") == "http://me:***@proxy.invalid *** ***"
+    assert site.redact(f"{address} p@ss$(id) a-token x") == "http://***@proxy.invalid *** *** x"
     assert run("bash", "-c", site.as_shell() + 'echo "$HTTP_PROXY"').stdout == f"{address}\n"
 
 
@@ -42,7 +42,9 @@ def test_a_credential_is_on_no_command_line_and_in_no_message(tmp_path):
             "is not an http:// or https:// address",
         ),
         ("IMAGEKIT_NODESOURCE_FINGERPRINT", "9B1BE0B4", "is not a whole fingerprint"),
-        ("IMAGEKIT_CA_BUNDLE", "missing.pem", "cannot be read"),
+        ("IMAGEKIT_PYPI_INDEX", "http://me:a/secret@mirror.invalid", "Percent-encode"),
+        ("HTTPS_PROXY", "me:a#secret@proxy.invalid", "Percent-encode"),
+        ("IMAGEKIT_CA_BUNDLE", "~nobody-at-all/missing.pem", "cannot be read"),
         ("IMAGEKIT_CA_BUNDLE", __file__, "holds no PEM certificate"),
         ("IMAGEKIT_APT_MIRROR", "https://mirror.invalid/debian", "Set IMAGEKIT_CA_BUNDLE too"),
         ("IMAGEKIT_ENGINE", "podmn", "Did you mean 'podman'?"),

@@ -102,6 +102,8 @@ def test_custom_agents():
         ("agents: [{name: x, npm: a, pypi: b}]", "not both"),
         ("agents: [{name: node, npm: node}]", "would hide a program"),
         ("agents: [{npm: a}]", "agents[0].name: this key is required"),
+        ("env: {NO_PROXY: localhost,example}", "quote a value that is empty or holds a comma"),
+        ("name: null", "name: expected an image name, such as agent-runtime, but it is blank"),
         ("env: [A=1]", "env: expected `key: value` lines"),
         ("env: {A: [1]}", "env.A: expected text"),
         ("env: {A: !secret x}", "the YAML tag !secret"),
@@ -162,6 +164,18 @@ def test_a_word_cannot_hold_code(template, value):
 @pytest.mark.parametrize("value", ["a\nRUN id", "a\rb", "a\0b"])
 def test_a_value_cannot_hold_a_line_break(key, value):
     assert "line break" in refusal(f"{key}: {{A: {json.dumps(value)}}}")
+
+
+@pytest.mark.parametrize(
+    "text", ["env: {K=sk-secret}", "env: {K:sk-secret}", "env: {K=sk-secret: x}"]
+)
+def test_a_mistyped_variable_is_not_shown(text):
+    assert "sk-secret" not in refusal(text)
+
+
+def test_a_catalogue_package_under_its_own_name_keeps_its_entry():
+    assert spec("agents: [{name: aider, pypi: Aider_Chat}]").agents[0].known
+    assert not spec("agents: [{name: aider, npm: aider-chat}]").agents[0].known
 
 
 def test_a_trailing_hyphen_cannot_remove_a_package():
