@@ -11,7 +11,7 @@ from imagekit.engine.docker import INSTALL_BUILDX, NO_BUILDX, TURN_ON_CONTAINERD
 from imagekit.errors import ImagekitError
 from imagekit.messages import note
 
-_BUILDKIT_LINE = re.compile(r"#(\d+) (?:\d+\.\d+ )?(.*)")
+_BUILDKIT_LINE = re.compile(r"#(\d+) (?:\d+\.\d+(?: |$))?(.*)")
 _STEP_TITLE = re.compile(r"\[((?:linux/\S+ )?[\w-]+) +\d+/\d+\] RUN .*?/([\w-]+)\.sh\b")
 _PODMAN_STEP = re.compile(
     r"(?:\[\d+/\d+\] )?STEP \d+/\d+: (?:FROM \S+ AS (\S+)|RUN .*?/([\w-]+)\.sh)"
@@ -37,7 +37,7 @@ _ADVICE = (
         " qemu-user-static, or build there with --builder.",
     ),
     (
-        r"failed to resolve source metadata|pull access denied|initializing source|pinging",
+        r"load metadata for|pull access denied|initializing source|pinging",
         "The base image could not be pulled. Check `base:` in the spec, `docker login`, and that"
         " the engine can reach its registry.",
     ),
@@ -63,9 +63,11 @@ class BuildLog:
         self._report = report
         self._output: defaultdict[str, deque[str]] = defaultdict(lambda: deque(maxlen=_LINES_KEPT))
         self._failed_step: str | None = None
+        self._first_line = ""
         self._podman_stage = ""
 
     def read(self, line: str) -> None:
+        self._first_line = self._first_line or line
         if match := _BUILDKIT_LINE.fullmatch(line):
             self._read_buildkit(match[1], match[2])
         elif match := _PODMAN_STEP.match(line):
@@ -96,14 +98,15 @@ class BuildLog:
             self._report(self.running[""])
 
     def failure(self) -> ImagekitError:
+        # Docker says so in its first line, and then prints pages of usage.
+        if re.search(NO_BUILDX, self._first_line):
+            return ImagekitError("Docker has no buildx.", INSTALL_BUILDX)
         step = self._failed_step or ""
         lines = list(self._output[step]) or list(self._output[""])
         # The build scripts explain their own failures: a cause, then a next step.
         own = [line.removeprefix("imagekit: ") for line in lines if line.startswith("imagekit: ")]
         detail = [line for line in lines if not line.startswith("imagekit: ")]
         text = "\n".join(detail)
-        if re.search(NO_BUILDX, text):
-            return ImagekitError("Docker has no buildx.", INSTALL_BUILDX)
         advice = next((advice for pattern, advice in _ADVICE if re.search(pattern, text)), None)
         where = f" at {self.running[step]}" if step in self.running else ""
         cause = [f"The build failed{where}.", *(f"  {line[:300]}" for line in detail), *own[:1]]

@@ -25,11 +25,12 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
         application(sys.argv[1:])(prog_name="imagekit")
-    except ImagekitError as error:
+    # An OSError says for itself which file or resource failed, and why.
+    except (ImagekitError, OSError) as error:
         if os.environ.get("IMAGEKIT_TRACEBACK"):
             raise
         note(f"error: {error}")
-        sys.exit(error.exit_status)
+        sys.exit(getattr(error, "exit_status", 1))
 
 
 def application(arguments: Sequence[str] = ()) -> typer.Typer:

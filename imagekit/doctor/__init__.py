@@ -1,5 +1,6 @@
 """Finds on the host, before anything fails, what will not work. It changes nothing."""
 
+import os
 from pathlib import Path
 
 from imagekit.doctor.agents_dir import check_agents_dir
@@ -38,7 +39,7 @@ def examine(
 
 def _listing(folder: Path) -> list[Path]:
     try:
-        return sorted(folder.resolve().iterdir())
+        return sorted(Path(os.path.realpath(folder)).iterdir())
     except OSError as error:
         raise InputError(
             f"{folder}: cannot be listed: {error.strerror}.",

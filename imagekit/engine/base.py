@@ -40,6 +40,7 @@ class Inspected:
     env: Mapping[str, str]
     labels: Mapping[str, str]
     size: int = 0
+    layers: int = 0
     running: bool = False
 
     @classmethod
@@ -50,6 +51,7 @@ class Inspected:
             id="sha256:" + report["Id"].removeprefix("sha256:"),
             env={name: value for name, _, value in pairs},
             labels=config.get("Labels") or {},
+            layers=len((report.get("RootFS") or {}).get("Layers") or ()),
             size=report.get("Size", 0),
             running=(report.get("State") or {}).get("Running", False),
         )

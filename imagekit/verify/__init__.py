@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from imagekit.engine import Engine, process
-from imagekit.errors import ImagekitError
+from imagekit.errors import ImagekitError, InputError
 
 SUITE = Path(__file__).parent / "suite"
 # Every container of a run carries this label, so that none outlives it.
@@ -52,6 +52,8 @@ class Report:
 def verify(
     engine: Engine, image: str, *, platform: str | None = None, junit_xml: Path | None = None
 ) -> Report:
+    if not image.strip():
+        raise InputError("The image's name is empty.")
     found = engine.image(image)
     if not found:
         raise ImagekitError(

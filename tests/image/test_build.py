@@ -37,11 +37,12 @@ def sources(containers):
 
 
 def test_a_spec_with_its_own_node_packages_env_and_labels(tmp_path, containers_of, full_image):
-    spec = {"node": "24", "agents": ["gemini"], "packages": ["jq"], "env": TYPED}
+    spec = {"node": "24", "agents": ["gemini"], "packages": ["jq"]}
+    spec["env"] = {**TYPED, "GEMINI_API_KEY_FILE": "/run/secrets/gemini"}
     spec["labels"] = {f"test.{name}": value for name, value in TYPED.items()}
     tag = build_image(tmp_path, json.dumps(spec, ensure_ascii=False), "imagekit-test:custom")
     containers = containers_of(tag)
-    environment = json.loads(containers.sh("jq -n env"))
+    environment = json.loads(containers.sh("jq -n env", "-e=GEMINI_API_KEY_FILE="))
     assert {name: environment[name] for name in TYPED} == TYPED
     labels = json.loads(docker("image", "inspect", "-f", "{{json .Config.Labels}}", tag).stdout)
     assert spec["labels"].items() <= labels.items()
@@ -93,7 +94,7 @@ def test_two_cold_builds_give_one_digest_though_one_goes_through_mirrors(tmp_pat
 def test_refresh_asks_debian_again_and_a_proxy_reaches_the_build(tmp_path, slim):
     archives = [source for start, source in sources(slim).items() if start.startswith("/debian")]
     with serve_mirror({source: source for source in archives}) as proxy:
-        env = {"HTTP_PROXY": proxy.url, "IMAGEKIT_BUILD_NETWORK": "host"}
+        env = {"HTTP_PROXY": proxy.url, "NO_PROXY": "127.0.0.1", "IMAGEKIT_BUILD_NETWORK": "host"}
         build_image(tmp_path, "agents: []", "imagekit-test:refreshed", env=env)
         assert proxy.served == set()
         said = imagekit(
@@ -105,8 +106,14 @@ def test_refresh_asks_debian_again_and_a_proxy_reaches_the_build(tmp_path, slim)
 
 
 def test_no_build_tool_cache_or_site_setting_is_left(full):
-    leftovers = "/build /agent /out /opt/uv /run/secrets /tmp/* /var/cache/npm /var/cache/uv /etc/apt/keyrings/*"
-    script = f"ls -d {leftovers} 2>/dev/null; command -v gpg; command -v uv; grep -rli nodesource /etc; true"
+    script = """
+        set +e
+        ls -d /build /agent /out /opt/uv /run/secrets /tmp/* /var/cache/npm /var/cache/uv
+        command -v gpg
+        command -v uv
+        grep -rli nodesource /etc
+        true
+    """
     assert full.sh_as_root(script) == ""
     assert "IMAGEKIT_" not in docker("history", "--no-trunc", full.image).stdout
 

@@ -70,7 +70,15 @@ def test_plain_debian_is_held_to_the_defaults(slim_image):
     if docker("image", "inspect", contract.BASE, status=None).returncode:
         docker("pull", contract.BASE)
     failed = failures(contract.BASE)
-    assert {"Node", "ENV PATH", "user", "process 1", "agent claude", "agent aider"} <= failed.keys()
+    assert {
+        "Node",
+        "ENV PATH",
+        "layers",
+        "user",
+        "process 1",
+        "agent claude",
+        "agent aider",
+    } <= failed.keys()
     assert "base" not in failed
 
 

@@ -37,6 +37,11 @@ def test_bad_usage_of_build(arguments, message):
     assert message in imagekit("build", *arguments, status=2).stderr
 
 
+def test_an_empty_image_name_and_an_impossible_folder_get_a_message():
+    assert "name is empty" in imagekit("verify", "", status=2).stderr
+    assert "name too long" in imagekit("render", "--out", "x" * 300, status=1).stderr
+
+
 @pytest.mark.parametrize(("ci", "status"), [(None, 0), ("true", 1)])
 def test_with_no_engine_image_tests_are_skipped_plainly_but_not_in_ci(ci, status):
     command = ("-m", "pytest", "-p", "no:cacheprovider", "tests/image/test_users.py")

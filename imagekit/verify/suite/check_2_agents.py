@@ -30,6 +30,14 @@ def check_agent_starts(
     record_property("found", baked.version or result.stdout.strip())
 
 
+@pytest.mark.clause("layers")
+def check_there_is_a_layer_for_each_agent(subject: Subject) -> None:
+    image, agents = subject.engine.image(subject.image), len(subject.manifest.agents)
+    found = image.layers if image else 0
+    if found <= agents:
+        fail("layers", f"the OS and {agents} more", str(found))
+
+
 @pytest.mark.clause("app")
 def check_app_is_installed(subject: Subject, files: Host) -> None:
     program = subject.manifest.app

@@ -8,7 +8,7 @@ import testinfra
 from pydantic import ValidationError
 from testinfra.host import Host
 
-from imagekit import contract
+from imagekit import catalogue, contract
 from imagekit.engine import Engine, process
 from imagekit.errors import ImagekitError
 from imagekit.manifest import Manifest
@@ -91,5 +91,7 @@ class Subject:
         options = ["--pull", "never", "--network", "none", "--label", f"{RUN_LABEL}={self.run_id}"]
         if self.platform:
             options += ["--platform", self.platform]
+        # A spec may name key files, which only the operator's containers have.
+        options += [f"--env={key}_FILE=" for key in catalogue.key_variables()]
         # For a hook that needs a network or a secret, which these containers lack.
         return self.engine.attempt("run", *options, "--env", "IMAGEKIT_VERIFY=1", *arguments)
