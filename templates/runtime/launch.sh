@@ -42,6 +42,8 @@ is_noexec() {
 
 # require_writable_state AGENT FOLDER CREDENTIAL_FILE. Without it, an agent may hang in silence.
 require_writable_state() {
-    [[ -e $HOME/$2 && ! -w $HOME/$2 ]] || return 0
+    local folder=$HOME/$2
+    until [[ -e $folder || $folder != */* ]]; do folder=${folder%/*}; done
+    [[ ! -w ${folder:-/} ]] || return 0
     die "$1 cannot run, because it cannot write $HOME/$2. Mount that folder read-write, with PUID set to its owner, or mount only $HOME/$3 read-only."
 }

@@ -29,6 +29,8 @@ why_broken() {
     ' 7f 45 4c 46') why_elf_is_broken "$1" ;;
     ' 23 21'*) why_script_is_broken "$1" ;;
     ' c'[ef]' fa ed fe' | ' ca fe ba be') echo "it is a macOS binary. Mount the Linux build." ;;
+    ' ef bb bf 23') echo "it starts with a byte order mark. Save it as UTF-8 without one." ;;
+    '') [[ ! -s $1 ]] && echo "it is empty. Check the copy or download on the host." ;;
     ' 4d 5a'*) echo "it is a Windows program. Mount the Linux build." ;;
     *) return 1 ;;
     esac

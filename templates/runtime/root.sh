@@ -65,8 +65,8 @@ own_tree() {
     done
     # The look goes into the folders where agents keep state: a mount that is gone leaves its
     # mount point there, as root's.
-    [[ -n $(find "$1" -maxdepth 3 \( "${prune[@]}" \) -prune -o ! -uid "$kit_wanted_uid" -print -quit \
-        -o ! \( -samefile "$1" -o -name '.*' -o -name share -o -name state \) -prune 2>/dev/null) ]] || return 0
+    [[ -n $(find "$1" -maxdepth 4 \( "${prune[@]}" \) -prune -o ! -uid "$kit_wanted_uid" -print -quit \
+        -o ! \( -samefile "$1" -o -name '.*' -o -path '*/.local/*' \) -prune 2>/dev/null) ]] || return 0
     # Without DAC_OVERRIDE root enters a private folder only by owning it. So it takes each on the
     # way down and hands over from the bottom up, which also makes an interrupted walk start again.
     find "$1" \( "${prune[@]}" \) -prune -o -print0 -type d ! \( -readable -executable \) -exec chown -h 0 {} \; 2>/dev/null |
@@ -76,7 +76,7 @@ own_tree() {
 # A workspace with files in it may be shared with other containers.
 own_empty_workspace() {
     is_ours /workspace || return 0
-    find /workspace -maxdepth 0 -empty ! -uid "$kit_wanted_uid" -print0 2>/dev/null | give_to_agent || true
+    find /workspace -maxdepth 0 -empty ! -uid "$kit_wanted_uid" ! -perm -o+w -print0 2>/dev/null | give_to_agent || true
 }
 
 # The engine gave these to root, and a program that opens /dev/stderr needs to own them.

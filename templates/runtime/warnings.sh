@@ -10,7 +10,8 @@ warn_of_unwritable_folders() {
         warn_of_owner "$kit_home"
     fi
     for folder in "${!kit_mount_kind[@]}"; do
-        if [[ $folder == "$kit_home"/* && -d $folder && ! -w $folder ]] && ! has_mount_option "$folder" ro; then
+        [[ $folder == "$kit_home"/* || $folder == /workspace ]] || continue
+        if [[ -d $folder && ! -w $folder ]] && ! has_mount_option "$folder" ro; then
             warn_of_owner "$folder"
         fi
     done

@@ -89,7 +89,8 @@ git ls-remote $url/repo 2>/dev/null && echo git
 node -e "fetch('$url').then(() => console.log('node'), () => {})"
 python3 -c "import urllib.request as u; u.urlopen('$url')" 2>/dev/null && echo python
 python3 -c "from pip._vendor import requests; requests.get('$url')" 2>/dev/null && echo requests
-echo $(($(grep -c BEGIN ${SSL_CERT_FILE:-/dev/null}) - $(grep -c BEGIN /etc/ssl/certs/ca-certificates.crt)))
+public=$(grep -c BEGIN /etc/ssl/certs/ca-certificates.crt)
+echo $(($(grep -c BEGIN ${SSL_CERT_FILE:-/dev/null}) - public))
 """
 
 

@@ -51,7 +51,7 @@ def test_a_host_folder_inside_a_re_owned_volume_is_not_entered(slim, tmp_path):
     assert {owner for owner, *_ in tree(tmp_path).values()} == {os.getuid()}
 
 
-@pytest.mark.parametrize("target", [HOME, f"{HOME}/.claude"])
+@pytest.mark.parametrize("target", [HOME, f"{HOME}/.claude", "/workspace"])
 def test_a_host_folder_that_the_user_cannot_write_gets_a_warning(slim, tmp_path, target):
     tmp_path.chmod(0o755)
     result = slim.run("-e=PUID=4242", f"-v={tmp_path}:{target}", command=["true"], quiet=False)
@@ -88,10 +88,10 @@ def test_parents_that_cannot_be_re_owned_get_a_warning(slim, tmp_path):
 @pytest.mark.parametrize("target", [HOME, f"{HOME}/.codex"])
 def test_a_volume_follows_puid_private_folders_and_all(slim, target):
     options = [f"-v={slim.volume()}:{target}", *HARDENED]
-    fill = f"cd {target}; umask 077; mkdir -p a/b; echo login >a/b/file; ln -s /etc/passwd link; chmod 700 ."
-    slim.sh(fill, "-e=PUID=501", *options)
-    check = f"cd {target}; echo more >>a/b/file; cat a/b/file; find . ! -uid 4242; stat -c %u /etc/passwd"
-    assert slim.sh(check, "-e=PUID=4242", *options) == "login\nmore\n0"
+    fill = "umask 077; mkdir -p a/b; echo login >a/b/file; ln -s /etc/passwd link; chmod 700 ."
+    slim.sh(f"cd {target}; {fill}", "-e=PUID=501", *options)
+    check = "echo more >>a/b/file; cat a/b/file; find . ! -uid 4242; stat -c %u /etc/passwd"
+    assert slim.sh(f"cd {target}; {check}", "-e=PUID=4242", *options) == "login\nmore\n0"
 
 
 def test_a_volume_is_walked_only_once(slim):
@@ -112,6 +112,13 @@ def test_the_mount_point_of_a_mount_that_is_gone_becomes_the_users(slim, tmp_pat
     options = [f"-v={slim.volume()}:{HOME}", *HARDENED]
     slim.sh("true", *options, f"-v={host_folder(tmp_path)}:{HOME}/{gone}")
     assert slim.sh(f"touch ~/{gone}/file; ls ~/{gone}", *options) == "file"
+
+
+def test_so_does_the_file_that_a_mounted_login_leaves(slim, tmp_path):
+    (tmp_path / "login").touch()
+    file, options = f"{HOME}/.local/share/opencode/auth.json", [f"-v={slim.volume()}:{HOME}"]
+    slim.sh("true", *options, f"-v={tmp_path}/login:{file}:ro")
+    assert slim.sh(f"echo new >{file}; cat {file}", *options) == "new"
 
 
 def test_a_restart_with_the_same_container_works(slim):

@@ -61,6 +61,8 @@ BROKEN = {
     "loader /lib/ld-musl.so.1 is missing": lambda: elf(this_machine(), b"/lib/ld-musl.so.1"),
     "interpreter /home/me/venv/bin/python is missing": lambda: b"#!/home/me/venv/bin/python\n",
     "interpreter bun is missing": lambda: b"#!/usr/bin/env -S bun run\n",
+    "byte order mark": lambda: b"\xef\xbb\xbf#!/bin/sh\n",
+    "it is empty": lambda: b"",
     "CRLF": lambda: b"#!/bin/sh\r\necho\r\n",
 }
 
@@ -102,7 +104,10 @@ def test_everyday_names_are_run_by_neither_the_start_nor_a_baked_agent(full, fol
         "-e=ANTHROPIC_API_KEY_FILE=/opt/agents/key",
         f"-v={folder}/key:/etc/imagekit/ca.pem",
     ]
-    script = "for agent in claude gemini aider; do $agent --version; done; [ ! -e /dev/shm/ran ] || /bin/cat /dev/shm/ran; id || /bin/cat /dev/shm/ran"
+    script = """
+        for agent in claude gemini aider; do $agent --version; done
+        id || /bin/cat /dev/shm/ran
+    """
     result = full.run(
         mount(folder), *options, *HARDENED, command=["/bin/sh", "-ec", script], quiet=False
     )

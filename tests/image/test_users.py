@@ -111,7 +111,9 @@ def test_git_trusts_the_workspace_and_nothing_else(slim):
     volume = slim.volume()
     slim.sh_as_root("git init -q /v; chown -R 4242 /v", f"-v={volume}:/v")
     script = "git status -sb; git -C /elsewhere status 2>&1 | head -n 1; stat -c %u /workspace"
-    printed = slim.sh(script, f"-v={volume}:/workspace", f"-v={volume}:/elsewhere").splitlines()
+    printed = slim.sh(
+        script, f"-v={volume}:/workspace", f"-v={volume}:/elsewhere", quiet=False
+    ).splitlines()
     assert printed[0].startswith("## No commits yet")
     assert "dubious ownership" in printed[1]
     assert printed[2] == "4242"
