@@ -2,6 +2,8 @@
 
 import os
 import re
+import sys
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +16,7 @@ from imagekit.files import write_whole
 from imagekit.messages import warn
 from imagekit.project import Project
 from imagekit.render import templates
-from imagekit.render.compose import PATTERNS, first_command, state_mounts
+from imagekit.render.compose import PATTERNS, first_command, project_name, state_mounts
 from imagekit.render.folder import write_folder
 from imagekit.render.whole import DEFAULT_FOLDER, SCHEMA_FILE
 from imagekit.spec import DEFAULT_FILE, Spec
@@ -61,9 +63,16 @@ def _settings(engine: Engine, spec: Spec, workspace: Path | None) -> dict[Path, 
     # Compose reads this file unasked only while COMPOSE_FILE is unset.
     if overlays and (_EXAMPLES / "host-state" / "compose.override.yaml").exists():
         overlays.append("compose.override.yaml")
+    place = f"{zlib.crc32(os.fsencode(Path.cwd())):08x}"
     return {
         _EXAMPLES / pattern / ".env": templates.render(
-            "init/env.j2", pattern=pattern, uid=uid, gid=gid, workspace=chosen, overlays=overlays
+            "init/env.j2",
+            project=f"{project_name(spec)}-{pattern}-{place}",
+            pattern=pattern,
+            uid=uid,
+            gid=gid,
+            workspace=chosen,
+            overlays=overlays,
         )
         for pattern in PATTERNS
     }
@@ -96,6 +105,8 @@ def _ids(engine: Engine) -> tuple[int, int]:
     with suppress(ImagekitError):
         if engine.info().rootless:
             return 0, 0
+    if os.getuid() == 0:
+        warn("you are root, so PUID is 0 and the agents run as root. Set another id in .env.")
     return os.getuid(), os.getgid()
 
 
@@ -106,11 +117,16 @@ def _has_state(agent: catalogue.Agent) -> bool:
 def _next_steps(engine: Engine, spec: Spec) -> tuple[str, list[str]]:
     primary, _ = state_mounts(spec)
     state = f"~/{primary.state.folder}"
-    if _has_state(primary):
+    keychain_fix = primary.state.keychain_fix if sys.platform == "darwin" else None
+    if _has_state(primary) and not keychain_fix:
         advice = f"To use this host's logins, such as the one in {state}:"
         prepare = [f"cd {_EXAMPLES / 'host-state'}"]
     else:
         advice = f"There is no {state}, which the host-state example needs. To use keys instead:"
+        if keychain_fix:
+            advice = (
+                f"On macOS {state} holds no login. Use a key, or the token from `{keychain_fix}`:"
+            )
         prepare = [f"cd {_KEYS.parent}"]
         if not _KEYS.exists():
             prepare += [f"install -m 600 {_KEYS.name}.example {_KEYS.name}"]

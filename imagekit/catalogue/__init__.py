@@ -36,6 +36,8 @@ class State(Model):
     # Which is used when there is both a key variable and the credential file.
     winner: Literal["key", "file"]
     works_read_only: bool
+    # A second file, left by a login in the browser, which the agent then prefers to any key.
+    browser_login: str | None = None
     # The variable that moves the folder elsewhere.
     moved_by: str | None = None
     # On macOS the login is in the Keychain; this command makes a token to pass instead.

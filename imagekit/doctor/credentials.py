@@ -27,6 +27,16 @@ def _choice(agent: Agent, variables: Mapping[str, str]) -> Finding:
     login = f"the login in ~/{agent.state.credential_file}"
     where_mounted = f"where ~/{agent.state.folder} is mounted"
     has_login = _is_filled(Path.home() / agent.state.credential_file)
+    if (browser_login := agent.state.browser_login) and _is_filled(Path.home() / browser_login):
+        message = f"uses the login in ~/{browser_login} {where_mounted}"
+        if not keys:
+            return Finding(Level.OK, agent.name, f"{message}.")
+        return Finding(
+            Level.WARNING,
+            agent.name,
+            f"{message}, and not {keys[0]}, for as long as its settings choose that login.",
+            f"To use the key there, choose it in {agent.name}'s own UI.",
+        )
     if not keys:
         if has_login:
             return Finding(Level.OK, agent.name, f"uses {login}, {where_mounted}.")

@@ -21,6 +21,10 @@ def first_command(spec: Spec) -> str:
     return spec.agents[0].name if spec.agents else "as-agent bash"
 
 
+def project_name(spec: Spec) -> str:
+    return spec.name.replace(".", "-")
+
+
 def compose_files(spec: Spec) -> dict[str, File]:
     primary, overlays = state_mounts(spec)
     texts = {".gitignore": templates.render("compose/gitignore.j2")}
@@ -30,7 +34,7 @@ def compose_files(spec: Spec) -> dict[str, File]:
             f"compose/{pattern}.yaml.j2",
             spec=spec,
             pattern=pattern,
-            project=spec.name.replace(".", "-"),
+            project=project_name(spec),
             first_command=first_command(spec),
             primary=primary,
             overlays=overlays,

@@ -165,6 +165,15 @@ def test_which_credential_is_used(home, agent, keys, has_login, level, words):
     assert words in finding.message
 
 
+def test_a_login_made_in_the_browser_outranks_a_key(home):
+    write_script(home / ".gemini/oauth_creds.json", "{}")
+    (alone,) = check_credentials(["gemini"], {})
+    (with_key,) = check_credentials(["gemini"], {"GEMINI_API_KEY": "dummy"})
+    assert (alone.level, with_key.level) == ("ok", "warning")
+    assert "uses the login in ~/.gemini/oauth_creds.json" in alone.message
+    assert "and not GEMINI_API_KEY" in with_key.message
+
+
 def test_a_macos_login_is_in_the_keychain(monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     claude, codex = check_credentials(["claude", "codex"], {})

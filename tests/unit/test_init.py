@@ -1,6 +1,8 @@
 import os
 import re
+import sys
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -38,9 +40,30 @@ def test_the_settings_are_this_hosts(home):
         (home / folder).mkdir(parents=True)
     assert "  cd rendered/compose/host-state\n" in imagekit("init").stdout
     common = {"PUID": str(os.getuid()), "PGID": str(os.getgid()), "WORKSPACE": "./workspace"}
+    common["COMPOSE_PROJECT_NAME"] = ANY
     assert read_env_file(ENV_FILE) == common
     files = "compose.yaml:codex.yaml:opencode.yaml"
     assert read_env_file(HOST_STATE) == {**common, "COMPOSE_FILE": files}
+
+
+def test_no_two_examples_or_folders_share_a_container(tmp_path):
+    folders = [tmp_path / "one", tmp_path / "two"]
+    for folder in folders:
+        folder.mkdir()
+        imagekit("init", cwd=folder)
+    settings = [
+        read_env_file(folder / file) for folder in folders for file in (ENV_FILE, HOST_STATE)
+    ]
+    assert len({each["COMPOSE_PROJECT_NAME"] for each in settings}) == 4
+
+
+def test_on_macos_a_state_folder_is_not_taken_for_a_login(home, monkeypatch):
+    (home / ".claude").mkdir()
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(Docker, "info", lambda _: EngineInfo("28.0", "arm64", False, True))
+    started = init(Docker())
+    assert "claude setup-token" in started.advice
+    assert "cd rendered/compose/env-file" in started.commands
 
 
 def test_without_the_primary_folder_it_leads_to_keys(home):

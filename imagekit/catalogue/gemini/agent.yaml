@@ -8,5 +8,6 @@ state:
   folder: .gemini
   credential_file: .gemini/.env
   winner: key
+  browser_login: .gemini/oauth_creds.json
   works_read_only: false
   moved_by: GEMINI_CLI_HOME
