@@ -10,7 +10,7 @@ image: $(VENV)/installed
 	$(WITH_ENGINE) sh -c 'imagekit build --tag agent-runtime:latest && imagekit verify agent-runtime:latest'
 
 test: lint
-	$(WITH_ENGINE) pytest
+	$(WITH_ENGINE) pytest --numprocesses 2 --dist loadfile
 
 test-unit: $(VENV)/installed-dev
 	$(VENV)/bin/pytest tests/unit

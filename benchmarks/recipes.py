@@ -86,7 +86,8 @@ class Kit:
 
     def build_bare(self):
         """The rendered folder through buildx alone, with the same output as `build` asks for."""
-        output = "--output=type=docker,oci-mediatypes=true,compression=uncompressed,force-compression=true"
+        output = "--output=type=docker,oci-mediatypes=true"
+        output += ",compression=uncompressed,force-compression=true"
         options = [output, "--provenance=false", f"--build-arg=SOURCE_DATE_EPOCH={contract.EPOCH}"]
         docker(
             "buildx", "build", *options, *site_options(), "-t", self.tag, self.folder / "rendered"

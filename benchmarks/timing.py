@@ -11,6 +11,6 @@ def seconds(action):
 
 
 def medians(actions, runs):
-    """The median time of each action after one warm-up. They take turns, so drift hits all alike."""
+    """Each action's median time after one warm-up. They take turns, so drift hits all alike."""
     rounds = [[seconds(action) for action in actions] for _ in range(runs + 1)]
     return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]

@@ -49,7 +49,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def serve_mirror(routes):
-    """`routes` maps the start of a request to its source. `served` gets each start that was used."""
+    """`routes` maps the start of a request to its source. `served` gets each one used."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.routes, server.served = routes, set()
         server.url = f"http://builder:{PASSWORD}@127.0.0.1:{server.server_port}"
