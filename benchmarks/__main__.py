@@ -1,5 +1,6 @@
 """Prints the tables of docs/performance.md. `make benchmark` runs it."""
 
+import compileall
 import os
 import shlex
 import sys
@@ -37,6 +38,8 @@ def row(name, theirs, ours):
 
 
 def main(scratch):
+    # As pip does when it installs a wheel.
+    compileall.compile_dir(ROOT / "imagekit", quiet=1)
     plain, kit = Plain(scratch / "plain"), Kit(scratch / "kit")
     plain.folder.mkdir()
     kit.folder.mkdir()

@@ -23,6 +23,18 @@ apply_ca() {
     export SSL_CERT_FILE=$bundle CURL_CA_BUNDLE=$bundle PIP_CERT=$bundle NODE_EXTRA_CA_CERTS=$bundle
 }
 
+# The base's sources say `stable`, which one day is the next Debian: an older base would then get
+# half of that release.
+stay_on_this_release() {
+    local file codename
+    codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    for file in /etc/apt/sources.list /etc/apt/sources.list.d/debian.sources; do
+        [[ -n $codename && -f $file ]] || continue
+        sed -Ei "/^(deb|Suites:)/s/ (old)*stable\b/ $codename/g" "$file"
+        set_times "$file"
+    done
+}
+
 apply_apt_mirror() {
     local file text
     [[ -n ${IMAGEKIT_APT_MIRROR-} ]] || return 0
@@ -57,12 +69,17 @@ download() {
     echo "url = \"${url//\"/\\\"}\"" | curl --config - --globoff -fsSL --retry 2 --connect-timeout 20 -o "$2"
 }
 
+# The base turns apt's cache off, and then every call parses all of Debian's index again.
+apt_get() {
+    apt-get -o Dir::Cache::pkgcache=/build/apt.bin -o Dir::Cache::srcpkgcache=/build/apt-sources.bin "$@"
+}
+
 apt_update() {
-    apt-get update -qq --error-on=any
+    apt_get update -qq --error-on=any
 }
 
 apt_install() {
-    apt-get install -y -qq --no-install-recommends "$@"
+    apt_get install -y -qq --no-install-recommends "$@"
 }
 
 # A PyPI agent's wheels were chosen for one Python minor.
@@ -112,6 +129,7 @@ if [[ -s /run/secrets/site ]]; then
 fi
 apply_proxies
 apply_ca
+stay_on_this_release
 apply_apt_mirror
 apply_npm_registry
 apply_pypi_index

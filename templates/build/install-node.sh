@@ -4,7 +4,7 @@ source /build/common.sh
 
 apt_install "$1"
 # An upgrade must not replace it with Debian's.
-apt-mark hold nodejs
+echo nodejs hold | dpkg --set-selections
 
 # NodeSource's prefix is /usr. npm's built-in file is the one that users' settings override.
 printf '\nprefix=/usr/local\n' >>/usr/lib/node_modules/npm/npmrc

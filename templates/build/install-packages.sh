@@ -8,6 +8,6 @@ source /build/common.sh
 apt_update
 if [[ ${1-} == --upgrade ]]; then
     shift
-    apt-get upgrade -y -qq --with-new-pkgs --no-install-recommends
+    apt_get upgrade -y -qq --with-new-pkgs --no-install-recommends
 fi
-apt_install "$@"
+if (($#)); then apt_install "$@"; fi

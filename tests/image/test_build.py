@@ -7,7 +7,7 @@ import shutil
 
 from imagekit import contract
 from imagekit.site import Site
-from tests.support.commands import IMAGEKIT, build_image, docker, imagekit, layers
+from tests.support.commands import IMAGEKIT, ROOT, build_image, docker, imagekit, layers
 from tests.support.mirror import PASSWORD, refusing_host, serve_mirror
 from tests.support.terminal import terminal
 
@@ -116,6 +116,30 @@ def test_no_build_tool_cache_or_site_setting_is_left(full):
     """
     assert full.sh_as_root(script) == ""
     assert "IMAGEKIT_" not in docker("history", "--no-trunc", full.image).stdout
+
+
+def test_apt_stays_on_the_bases_own_release(slim):
+    codename = slim.sh(". /etc/os-release; echo $VERSION_CODENAME")
+    show = "cat /etc/apt/sources.list /etc/apt/sources.list.d/* 2>/dev/null | grep -v ^#"
+    assert f" {codename}-security" in slim.sh(show)
+    assert " stable" not in slim.sh(show)
+
+
+def test_the_official_images_form_of_sources_gets_its_release_and_a_mirror(slim):
+    script = """
+        rm -f /etc/apt/sources.list
+        printf '%s\\n' 'URIs: http://a.invalid/debian' 'Suites: stable stable-updates' \\
+            'URIs: http://a.invalid/debian-security' 'Suites: stable-security' \\
+            >/etc/apt/sources.list.d/debian.sources
+        bash -c 'source /build/common.sh; cat $scratch/sources/debian.sources' |
+            sed "s/$(. /etc/os-release; echo $VERSION_CODENAME)/CODENAME/g"
+    """
+    options = (f"-v={ROOT}/templates/build:/build:ro", "-e=SOURCE_DATE_EPOCH=1")
+    printed = slim.sh_as_root(script, *options, "-e=IMAGEKIT_APT_MIRROR=http://b.invalid/mirror")
+    assert printed.splitlines() == [
+        *("URIs: http://b.invalid/mirror", "Suites: CODENAME CODENAME-updates"),
+        *("URIs: http://b.invalid/mirror-security", "Suites: CODENAME-security"),
+    ]
 
 
 def test_plain_buildx_builds_the_rendered_folder_and_never_sees_the_keys(tmp_path, slim_image):
