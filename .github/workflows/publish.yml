@@ -4,7 +4,7 @@ name: Publish
 on:
   push:
     branches: [main]
-    tags: ["v*"]
+    tags: ["v*.*.*"]
   workflow_dispatch:
 
 permissions: {}
@@ -15,6 +15,7 @@ concurrency:
 jobs:
   candidate:
     name: Build and verify ${{ matrix.architecture }}
+    if: github.ref_type == 'tag' || github.ref_name == 'main'
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     permissions:
@@ -34,9 +35,11 @@ jobs:
         env:
           ARCHITECTURE: ${{ matrix.architecture }}
           GITHUB_TOKEN: ${{ github.token }}
+          # A package that a workflow makes can be as public as its repository.
+          SPEC: ${{ github.event.repository.private && 'imagekit/catalogue' || '.github/public' }}/imagekit.yaml
         run: |
           cache=type=registry,ref=ghcr.io/${GITHUB_REPOSITORY,,}/cache:$ARCHITECTURE
-          .venv/bin/imagekit build --locked --refresh --push ghcr --candidate \
+          .venv/bin/imagekit build --spec "$SPEC" --locked --refresh --push ghcr --candidate \
             --cache-from "$cache" --cache-to "$cache,mode=max" --json >"candidate-$ARCHITECTURE.json"
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
@@ -77,12 +80,14 @@ jobs:
         run: |
           jq -r .candidate candidate-*.json | xargs .venv/bin/imagekit promote --json | tee release.json
           jq -r '"repository=\(.repository)", "digest=\(.digest)"' release.json >>"$GITHUB_OUTPUT"
-      - uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
-        with:
-          subject-name: ${{ steps.promote.outputs.repository }}
-          subject-digest: ${{ steps.promote.outputs.digest }}
-          push-to-registry: true
       - name: Sign
         env:
           IMAGE: ${{ steps.promote.outputs.repository }}@${{ steps.promote.outputs.digest }}
         run: cosign sign --yes --recursive "$IMAGE"
+      # In a private repository, attestations need GitHub Enterprise Cloud.
+      - uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
+        if: ${{ !github.event.repository.private || vars.ATTEST == 'true' }}
+        with:
+          subject-name: ${{ steps.promote.outputs.repository }}
+          subject-digest: ${{ steps.promote.outputs.digest }}
+          push-to-registry: true

@@ -83,8 +83,8 @@ def _warn_of_licences(spec: Spec) -> None:
         if agent.known and not agent.known.redistributable:
             warn(
                 f"the licence of {agent.name} ({agent.known.licence}) does not allow"
-                " redistribution. Keep the package private (a new one on GHCR is; see its"
-                f" settings), or leave {agent.name} out of `agents:` in the spec."
+                " redistribution. Keep the package and any registry cache private (on GHCR, see"
+                f" the package's settings), or leave {agent.name} out of `agents:` in the spec."
             )
 
 

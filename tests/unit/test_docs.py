@@ -41,6 +41,12 @@ def test_the_tables_of_agents_are_the_catalogues(page, row):
     assert f"---|\n{rows}\n\n" in (ROOT / f"docs/{page}.md").read_text(), f"The rows are:\n{rows}"
 
 
+def test_a_public_repository_publishes_just_the_agents_that_allow_it():
+    spec = parse_spec((ROOT / ".github/public/imagekit.yaml").read_bytes())
+    allowed = [agent.name for agent in catalogue.agents().values() if agent.redistributable]
+    assert [agent.name for agent in spec.agents] == allowed
+
+
 def anchors(page):
     titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
