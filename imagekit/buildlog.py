@@ -83,7 +83,8 @@ class BuildLog:
         elif text.startswith(("DONE ", "CACHED", "CANCELED")):
             if (name := self.running.pop(step, None)) and text != "CANCELED":
                 self._report(f"{name}: {text.lower()}")
-        elif text.startswith("ERROR"):
+        # The build goes on without a cache that does not exist yet.
+        elif text.startswith("ERROR") and "cache importer" not in text:
             self._failed_step = self._failed_step or step
             if not text.startswith("ERROR: process "):
                 self._output[step].append(text)

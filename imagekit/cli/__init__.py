@@ -22,7 +22,9 @@ def main() -> None:
     # Loading libraries makes many objects and no garbage.
     gc.set_threshold(50_000)
     # So that temporary files and containers are cleaned up, as after Ctrl-C.
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    for ending in (signal.SIGHUP, signal.SIGTERM):
+        if signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, lambda number, _frame: sys.exit(128 + number))
     try:
         application(sys.argv[1:])(prog_name="imagekit")
     # An OSError says for itself which file or resource failed, and why.

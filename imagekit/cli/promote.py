@@ -5,6 +5,7 @@ from typer import Argument, Option
 
 from imagekit.cli import options, results
 from imagekit.publish.git import read_checkout
+from imagekit.publish.labels import REVISION
 from imagekit.publish.names import release_tags
 from imagekit.publish.promote import Candidate, common_repository, plan_promotion, promote
 from imagekit.publish.release import Release
@@ -22,6 +23,8 @@ def command(
 ) -> None:
     """Join verified candidates, one for each platform, and move the tags."""
     candidates = [Candidate.parse(reference) for reference in dict.fromkeys(references)]
-    tags = release_tags(tag or (), None if tag else read_checkout(Path()))
-    release = Release(common_repository(candidates), tags, labels={})
+    checkout = None if tag else read_checkout(Path())
+    # Tags that come from this folder are right only for candidates of its commit.
+    labels = {} if tag else {REVISION: (checkout and checkout.commit) or ""}
+    release = Release(common_repository(candidates), release_tags(tag or (), checkout), labels)
     results.show((plan_promotion if dry_run else promote)(candidates, release), as_json)

@@ -81,6 +81,8 @@ class Engine(ABC):
     program: ClassVar[str]
     # Whether its Dockerfiles may say `COPY --link`.
     has_copy_link: ClassVar[bool]
+    # The options of `run` that keep out the host's variables which the engine would pass unasked.
+    isolating_options: ClassVar[Sequence[str]] = ()
 
     def __init__(self, environment: Mapping[str, str] | None = None) -> None:
         # Added to this process's, for each command of the engine.

@@ -25,6 +25,7 @@ from imagekit.errors import ImagekitError, InputError
 class Podman(Engine):
     program = "podman"
     has_copy_link = False
+    isolating_options = ("--http-proxy=false",)
 
     def info(self) -> EngineInfo:
         return self._info

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from imagekit import contract
 from imagekit.engine import Engine, Inspected, process
+from imagekit.engine.address import host_of
 from imagekit.engine.base import repeated
 from imagekit.errors import ImagekitError, InputError
 from imagekit.host.agent import host_agent_mounts
@@ -57,6 +58,7 @@ def _invocation(engine: Engine, request: RunRequest, image: Inspected | None) ->
         *repeated("--cap-add", contract.CAPABILITIES),
         *repeated("--security-opt", contract.SECURITY_OPTIONS),
         *engine.user_options(),
+        *engine.isolating_options,
         *repeated("--mount", [home, *(bind.option() for bind in binds)]),
         *("--workdir", request.workspace.target),
     ]
@@ -88,7 +90,8 @@ def _pull(engine: Engine, reference: str) -> Inspected | None:
 
 def names_a_registry(reference: str) -> bool:
     """A bare `localhost` is none: Podman puts it before the names of local images."""
-    return bool(re.match(r"[^/]*[.:][^/]*/", reference))
+    host = host_of(reference)
+    return host != "localhost" and reference.startswith(f"{host}/")
 
 
 def parse_image(text: str) -> str:

@@ -8,6 +8,7 @@ from imagekit.publish.names import version_of
 from imagekit.spec import Spec
 
 OCI = "org.opencontainers.image."
+REVISION = f"{OCI}revision"
 
 
 def release_labels(spec: Spec, checkout: Checkout | None) -> dict[str, str]:

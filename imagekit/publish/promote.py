@@ -10,7 +10,7 @@ from imagekit.engine.imagetools import Imagetools, RemoteImage, create_command
 from imagekit.errors import ImagekitError, InputError
 from imagekit.messages import note, warn
 from imagekit.publish.credentials import allowed_to_push
-from imagekit.publish.labels import OCI, annotations_from
+from imagekit.publish.labels import REVISION, annotations_from
 from imagekit.publish.names import CANDIDATE, candidate_tag, parse_repository
 from imagekit.publish.release import NO_TAG_MOVED, Release
 
@@ -60,6 +60,7 @@ def promote(candidates: Sequence[Candidate], release: Release) -> Promoted:
         registry = Imagetools(docker)
         images = [_verified_image(registry, candidate) for candidate in candidates]
         platforms = _one_for_each_platform(images)
+        _require_revision(release, platforms)
         # By digest from here on, and in one order, so that the same images give the same index.
         images.sort(key=lambda image: sorted(image.platforms))
         sources = [f"{release.repository}@{image.digest}" for image in images]
@@ -100,9 +101,20 @@ def _one_for_each_platform(images: Sequence[RemoteImage]) -> dict[str, Mapping[s
         if twice := sorted(platforms.keys() & image.platforms.keys()):
             raise InputError(f"Two candidates are for {twice[0]}.", "Give one for each platform.")
         platforms |= image.platforms
-    if len({labels.get(f"{OCI}revision") for labels in platforms.values()}) > 1:
+    if len({labels.get(REVISION) for labels in platforms.values()}) > 1:
         warn("the candidates were built from different commits.")
     return dict(sorted(platforms.items()))
+
+
+def _require_revision(release: Release, platforms: Mapping[str, Mapping[str, str]]) -> None:
+    for labels in platforms.values():
+        found = labels.get(REVISION, "")
+        if release.labels.get(REVISION, found) != found:
+            raise InputError(
+                f"The candidates are of {found[:12] or 'no commit'}, and this folder is not, so it"
+                " cannot choose their tags.",
+                "Give --tag, or run this in a checkout of that commit.",
+            )
 
 
 def _join(

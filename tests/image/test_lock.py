@@ -114,7 +114,7 @@ def test_an_unknown_version_leaves_the_old_lock_whole(project, agent, message):
     assert (project / "imagekit.lock").read_bytes() == before
 
 
-@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("interruption", [signal.SIGHUP, signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_the_old_lock_whole(project, interruption):
     before = {path: path.read_bytes() for path in project.iterdir()}
     (project / "imagekit.yaml").write_text(UNPINNED)

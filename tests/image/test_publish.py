@@ -179,6 +179,13 @@ def test_promote_tags_an_annotated_index_which_is_a_candidate_too(registry, rele
     assert again["digest"] == promoted["digest"]
 
 
+@pytest.mark.usefixtures("_nothing_moves")
+def test_promote_takes_no_tags_from_a_folder_of_another_commit(release, user):
+    assert (
+        "cannot choose their tags" in user.imagekit("promote", release.candidate, status=2).stderr
+    )
+
+
 def test_promote_refuses_a_digest_that_no_candidate_tag_has(release, user):
     user.log_in()
     by_hand = f"{release.repository}:by-hand"

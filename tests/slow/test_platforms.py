@@ -62,6 +62,16 @@ def test_a_push_of_two_platforms_verifies_each_and_gives_one_index(registry, use
     assert index["annotations"]["org.opencontainers.image.title"] == "agent-runtime"
 
 
+def test_no_tag_moves_if_only_arm64_is_broken(registry, user):
+    with (user.folder / "imagekit.yaml").open("a") as spec:
+        spec.write("\nhooks: {enter: [sh, -c, 'test $(uname -m) != aarch64']}\n")
+    result = user.push(
+        f"--platform={','.join(PLATFORMS)}", compression="none", status=1, **EMULATED
+    )
+    assert "The image for linux/arm64 breaks the contract" in result.stderr
+    assert registry.tags(REPOSITORY) == {}
+
+
 def test_promote_joins_a_candidate_of_each_platform(registry, user):
     candidates = {
         name: user.pushed("--candidate", f"--platform={name}", compression="none", **EMULATED)

@@ -45,7 +45,10 @@ def test_keep_id_leaves_files_that_the_host_user_owns(podman):
 def test_run_has_a_writable_home_and_leaves_files_that_the_host_user_owns(podman):
     work = podman.user.folder("run-here")
     options = (f"--image={IMAGE}", "--docker-arg=--network=none")
-    result = podman.user.imagekit("run", *options, "--", "sh", "-ec", "touch a ~/b", cwd=work)
+    command = ("sh", "-ec", 'touch a ~/b; echo "${HTTPS_PROXY-unset}"')
+    env = {"HTTPS_PROXY": "http://proxy.invalid"}
+    result = podman.user.imagekit("run", *options, "--", *command, cwd=work, env=env)
+    assert result.stdout == "unset\n"
     assert "imagekit:" not in result.stderr
     assert (work / "a").stat().st_uid == podman.user.uid
 

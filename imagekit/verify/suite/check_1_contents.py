@@ -12,10 +12,12 @@ Record = Callable[[str, object], None]
 
 
 @pytest.mark.clause("base")
-def check_base_is_debian_with_glibc(files: Host, record_property: Record) -> None:
+def check_base_is_debian_with_glibc(subject: Subject, files: Host, record_property: Record) -> None:
     expect("the distribution", "debian", said(files, ". /etc/os-release && echo $ID"))
     expect("the C library", "glibc", said(files, "getconf GNU_LIBC_VERSION").split(" ")[0])
-    record_property("found", f"Debian {said(files, 'cat /etc/debian_version')}")
+    platform = f"linux/{said(files, 'dpkg --print-architecture')}"
+    expect("the platform", subject.platform or platform, platform)
+    record_property("found", f"Debian {said(files, 'cat /etc/debian_version')}, {platform}")
 
 
 @pytest.mark.clause("Node")
