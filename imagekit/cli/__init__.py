@@ -1,5 +1,6 @@
 """The command line: a file for each command, and the one place that reports errors."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -19,8 +20,9 @@ COMMANDS = ("init", "render", "lock", "build", "verify", "promote", "run", "exec
 
 
 def main() -> None:
-    # Loading libraries makes many objects and no garbage.
-    gc.set_threshold(50_000)
+    # Loading libraries makes many objects and no garbage, so collecting, also at exit, is waste.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     # So that temporary files and containers are cleaned up, as after Ctrl-C.
     for ending in (signal.SIGHUP, signal.SIGTERM):
         if signal.getsignal(ending) != signal.SIG_IGN:

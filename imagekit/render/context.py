@@ -129,12 +129,16 @@ def _check_install_scripts(agent: AgentSpec, allowed: list[str], present: list[s
 def _app_files(app: App, spec_folder: Path) -> dict[str, File]:
     files = {}
     filenames: dict[str, str] = {}
+    stored: dict[Path, str] = {}
     for architecture, path in app.path.items():
         source = spec_folder / Path(path).expanduser()
-        filenames[architecture] = source.name
-        files[f"{architecture}/{source.name}"] = File(read_limited(source, _APP_LIMIT))
+        # One file for both architectures is stored once.
+        name = filenames[architecture] = stored.setdefault(source, f"{architecture}/{source.name}")
+        if name not in files:
+            files[name] = File(read_limited(source, _APP_LIMIT))
     for architecture, url in app.url.items():
-        filenames[architecture] = PurePosixPath(unquote(urlsplit(url).path)).name or "app"
+        name = PurePosixPath(unquote(urlsplit(url).path)).name or "app"
+        filenames[architecture] = f"{architecture}/{name}"
     recipe: _Recipe = {
         "program": app.command[0],
         "filename": filenames,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from imagekit import contract
 from imagekit.lock.pins import Pins, locked_python
 from imagekit.render import templates
-from imagekit.spec import Spec
+from imagekit.spec import AgentSpec, Spec
 
 # What `build --refresh` runs again: the stages that take Node's and Debian's updates.
 UPDATE_STAGES = ("nodesource", "os-packages")
@@ -16,8 +16,7 @@ class _Layer:
     name: str
     version: str
     source: str
-    # An install script may need a compiler or a library from the spec's `packages`.
-    needs_packages: bool
+    parent: str
 
 
 def dockerfile(spec: Spec, pins: Pins, *, link: bool) -> str:
@@ -26,8 +25,7 @@ def dockerfile(spec: Spec, pins: Pins, *, link: bool) -> str:
         spec.agents, key=lambda a: (a.known is not None, -a.known.rank if a.known else 0, a.name)
     )
     layers = [
-        _Layer(a.name, pins.agents[a.name].version, a.source, bool(a.install_scripts))
-        for a in agents
+        _Layer(a.name, pins.agents[a.name].version, a.source, _parent_stage(a)) for a in agents
     ]
     app = ["app"] if spec.app else []
     labels = {
@@ -49,6 +47,13 @@ def dockerfile(spec: Spec, pins: Pins, *, link: bool) -> str:
         env={**contract.ENV, **spec.env},
         labels={**labels, **spec.labels},
     )
+
+
+def _parent_stage(agent: AgentSpec) -> str:
+    # An install script may need a compiler or a library from the spec's `packages`.
+    if agent.install_scripts:
+        return "os-packages"
+    return "npm" if agent.source == "npm" else "runtime"
 
 
 def base_reference(spec: Spec, digest: str | None) -> str:

@@ -109,7 +109,8 @@ trap 'rm -rf "$scratch"' EXIT
 
 export DEBIAN_FRONTEND=noninteractive APT_CONFIG=$scratch/apt.conf HOME=$scratch TMPDIR=$scratch
 export PYTHONDONTWRITEBYTECODE=1 PYTHONHASHSEED=0 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
-export UV_CACHE_DIR=/var/cache/uv UV_LINK_MODE=copy UV_PYTHON_DOWNLOADS=never UV_NO_PROGRESS=1
+# uv links files out of a cache on the same disk; from a cache mount it would copy them all.
+export UV_CACHE_DIR=$scratch/uv UV_LINK_MODE=hardlink UV_PYTHON_DOWNLOADS=never UV_NO_PROGRESS=1
 export npm_config_cache=/var/cache/npm npm_config_userconfig=$scratch/npmrc npm_config_logs_max=0
 export npm_config_audit=false npm_config_fund=false npm_config_update_notifier=false
 export npm_config_fetch_retry_mintimeout=1000 npm_config_fetch_retry_maxtimeout=5000

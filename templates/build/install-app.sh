@@ -12,7 +12,7 @@ architecture=$(dpkg --print-architecture)
 folder=/usr/local/lib/app
 [[ -n ${filename[$architecture]-} ]] ||
     fail "The spec's app has nothing for $architecture." "Add $architecture to its \`path\` or \`url\`."
-file=/app/$architecture/${filename[$architecture]}
+file=/app/${filename[$architecture]}
 
 fetch() {
     local expected=${sha256[$architecture]-} found

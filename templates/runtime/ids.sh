@@ -3,15 +3,16 @@
 
 # Not from $UID and $GROUPS, which bash takes from the environment if they are there.
 read_ids() {
-    local field first rest name passwd_uid=1000 passwd_gid=1000 uid gid
-    while read -r field first rest; do
-        case $field in
-        Uid:) kit_uid=$first ;;
-        Gid:) kit_gid=$first ;;
-        Groups:) kit_groups="$first $rest" ;;
-        CapEff:) kit_capabilities=$((16#$first)) && break ;;
+    local lines line name passwd_uid=1000 passwd_gid=1000 uid gid
+    mapfile -t lines </proc/self/status
+    for line in "${lines[@]}"; do
+        case $line in
+        Uid:*) kit_uid=${line##*$'\t'} ;;
+        Gid:*) kit_gid=${line##*$'\t'} ;;
+        Groups:*) kit_groups=${line#*:} ;;
+        CapEff:*) kit_capabilities=$((16#${line##*$'\t'})) && break ;;
         esac
-    done </proc/self/status
+    done
 
     # passwd has this start's ids, which matters to a launch whose environment was cleared.
     IFS=: read -r name _ uid gid _ </etc/passwd
