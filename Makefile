@@ -22,7 +22,7 @@ lint: $(VENV)/installed-dev $(VENV)/installed-linters
 	tests/lint
 
 benchmark: $(VENV)/installed-dev
-	$(VENV)/bin/python -m benchmarks
+	$(VENV)/bin/python -m benchmarks $(PART)
 
 # Rewrites compose/, the default spec's examples.
 compose: $(VENV)/installed

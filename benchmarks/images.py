@@ -22,19 +22,26 @@ def previous_claude():
     return f"{major_minor}.{int(patch) - 1}"
 
 
-def measure(recipe, name, registry):
-    def build_and_run(*options):
-        recipe.build(*options)
-        docker("run", "--rm", "--pull=never", "--network=none", recipe.tag, "claude", "--version")
+def build_time(recipe):
+    run = ("run", "--rm", "--pull=never", "--network=none", recipe.tag, "claude", "--version")
+    return seconds(recipe.build) + seconds(partial(docker, *run))
 
-    repository = f"{registry.host}/{name}"
-    recipe.use_claude(previous_claude())
+
+def cold_build_time(recipe):
+    recipe.use_claude(shipped_lock().agents["claude"].version)
     # Locking shares stages with the build.
     docker("builder", "prune", "--all", "--force")
-    figures = {"Cold build until it runs": seconds(build_and_run)}
+    os.sync()
+    return build_time(recipe)
+
+
+def update_figures(recipe, name, registry):
+    repository = f"{registry.host}/{name}"
+    recipe.use_claude(previous_claude())
+    recipe.build()
     recipe.push(repository, "before")
     recipe.use_claude(shipped_lock().agents["claude"].version)
-    figures["Rebuild after a claude update"] = seconds(build_and_run)
+    figures = {"Rebuild after a claude update": build_time(recipe)}
     recipe.push(repository, "after")
 
     before, after = blobs(registry, name, "before"), blobs(registry, name, "after")

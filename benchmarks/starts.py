@@ -1,6 +1,7 @@
 """How long containers and agents take to start."""
 
 import json
+import statistics
 from functools import partial
 
 from benchmarks.timing import medians
@@ -26,14 +27,19 @@ def agent_starts(plain, kit):
     run = ("run", "-d", "--rm", "--pull=never", "--network=none")
     containers = [docker(*run, image, "sleep", "infinity").stdout.strip() for image in (plain, kit)]
 
-    def time_in(container, agent, *options):
-        command = ("python3", "-c", _TIMER, "9", agent, "--version")
-        return json.loads(docker("exec", *options, container, *command).stdout)
+    def in_turns(agent, *options):
+        """The containers take turns, so that drift hits both alike."""
+        command = ("python3", "-c", _TIMER, "3", agent, "--version")
+        rounds = [
+            [json.loads(docker("exec", *options, name, *command).stdout) for name in containers]
+            for _ in range(3)
+        ]
+        return map(statistics.median, zip(*rounds, strict=True))
 
     try:
         for agent in catalogue.agents():
-            yield f"`{agent} --version`, second run", *(time_in(c, agent) for c in containers)
-        on_terminal = (time_in(c, "gemini", "-e=ON_TERMINAL=1") for c in containers)
+            yield f"`{agent} --version`, second run", *in_turns(agent)
+        on_terminal = in_turns("gemini", "-e=ON_TERMINAL=1")
         yield "`gemini --version`, second run, on a terminal", *on_terminal
     finally:
         docker("rm", "--force", *containers)
