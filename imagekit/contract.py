@@ -48,7 +48,7 @@ MANIFEST = "/usr/local/share/imagekit/manifest.json"
 
 # The hardening that the compose examples and `imagekit run` share.
 CAPABILITIES = ("CHOWN", "SETGID", "SETUID")
-SECURITY_OPTIONS = ("no-new-privileges:true",)
+SECURITY_OPTIONS = ("no-new-privileges",)
 # gemini binds its encrypted credential file to the hostname.
 HOSTNAME = "agents"
 

@@ -42,7 +42,7 @@ services:
       # - ${SSH_AUTH_SOCK}:/run/ssh-agent.sock
     cap_drop: [ALL]
     cap_add: [CHOWN, SETGID, SETUID]
-    security_opt: ["no-new-privileges:true"]
+    security_opt: ["no-new-privileges"]
     healthcheck:
       test: [CMD, /usr/local/lib/imagekit/ready]
       interval: 30s
