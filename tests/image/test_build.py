@@ -7,7 +7,15 @@ import shutil
 
 from imagekit import contract
 from imagekit.site import Site
-from tests.support.commands import IMAGEKIT, ROOT, build_image, docker, imagekit, layers
+from tests.support.commands import (
+    IMAGEKIT,
+    ROOT,
+    build_image,
+    docker,
+    imagekit,
+    layers,
+    one_build_at_a_time,
+)
 from tests.support.mirror import PASSWORD, refusing_host, serve_mirror
 from tests.support.terminal import terminal
 
@@ -184,7 +192,8 @@ def test_a_build_reports_in_plain_lines_and_as_json(tmp_path, slim_image):
 def test_on_a_terminal_a_running_step_is_shown_live(tmp_path, slim_image):
     (tmp_path / "imagekit.yaml").write_text("agents: []")
     command = (*IMAGEKIT, "build", "--refresh", "--tag=imagekit-test:refreshed")
-    with terminal(*command, cwd=tmp_path, env={**os.environ, "TERM": "xterm"}) as screen:
+    env = {**os.environ, "TERM": "xterm"}
+    with one_build_at_a_time(), terminal(*command, cwd=tmp_path, env=env) as screen:
         screen.wait_for("os-packages: install-packages")
         assert "os-packages: install-packages: done" not in screen.text
         screen.wait_for("agents  none")

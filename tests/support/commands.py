@@ -1,12 +1,22 @@
 """Running imagekit and docker as a user does."""
 
+import fcntl
 import os
 import subprocess
 import sys
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 IMAGEKIT = (sys.executable, "-m", "imagekit")
+
+
+@contextmanager
+def one_build_at_a_time():
+    """The tests run in several processes, and Docker fails one of two exports of the same image."""
+    with Path(__file__).open() as this_file:
+        fcntl.flock(this_file, fcntl.LOCK_EX)
+        yield
 
 
 def run(*argv, cwd=None, env=None, stdin="", status=0, timeout=900):
@@ -15,16 +25,19 @@ def run(*argv, cwd=None, env=None, stdin="", status=0, timeout=900):
     `env` adds to this process's environment; a value of None removes a variable.
     """
     merged = {**os.environ, **(env or {})}
-    result = subprocess.run(
-        [str(word) for word in argv],
-        cwd=cwd,
-        env={name: str(value) for name, value in merged.items() if value is not None},
-        input=stdin,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        timeout=timeout,
-    )
+    # A unit test's build meets no engine.
+    is_build = "build" in argv[:4] and "no-engine" not in str(merged.get("DOCKER_HOST"))
+    with one_build_at_a_time() if is_build else nullcontext():
+        result = subprocess.run(
+            [str(word) for word in argv],
+            cwd=cwd,
+            env={name: str(value) for name, value in merged.items() if value is not None},
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=timeout,
+        )
     said = f"{argv} exited {result.returncode}\n{result.stdout}\n{result.stderr}"
     assert status is None or result.returncode == status, said
     return result
