@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from imagekit import contract
+from imagekit import catalogue, contract
 from tests.support.commands import ROOT, build_image, docker, imagekit, write_script
 from tests.support.containers import HARDENED, HOME, wait_until
 from tests.support.launching import Host, host_that_runs
@@ -94,6 +94,8 @@ def test_arguments_environment_and_status_pass_through(hooked, slim, tmp_path):
     )
     assert with_hooks[0] == words
     assert with_hooks[1]["log"] == "{{ log }}"
+    # Only the hooked image bakes opencode, and so has its prelaunch step.
+    without[1] |= catalogue.agents()["opencode"].defaults
     assert with_hooks == without
 
 
