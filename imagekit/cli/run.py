@@ -9,7 +9,7 @@ from imagekit.cli import launch_options, options
 from imagekit.engine import current_engine
 from imagekit.launch.environment import read_environment
 from imagekit.launch.invocation import has_terminal, parse_engine_arguments
-from imagekit.launch.mounts import state_bind, tools_binds, workspace_bind
+from imagekit.launch.mounts import state_mount, tools_mounts, workspace_mount
 from imagekit.launch.run import RunRequest, parse_home_volume, parse_image, run, show_run
 from imagekit.spec import load_spec
 
@@ -58,11 +58,11 @@ def command(
     request = RunRequest(
         image=parse_image(load_spec().default_tag if image is None else image),
         command=words or (),
-        workspace=workspace_bind(workdir, share_home=share_home),
+        workspace=workspace_mount(workdir, share_home=share_home),
         home_volume=parse_home_volume(home_volume),
         environment=read_environment(env_file or (), env or (), os.environ),
-        tools=tools_binds(tools or ()),
-        host_state=[state_bind(word, os.environ) for word in host_state or ()],
+        tools=tools_mounts(tools or ()),
+        host_state=[state_mount(word, os.environ) for word in host_state or ()],
         host_agents=host_agent or (),
         engine_arguments=parse_engine_arguments(docker_arg or ()),
         on_terminal=has_terminal(),

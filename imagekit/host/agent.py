@@ -15,8 +15,6 @@ from imagekit.host.mounts import Mount
 from imagekit.host.target import Target
 from imagekit.messages import warn
 
-__all__ = ["Mount", "host_agent_mounts"]
-
 
 def host_agent_mounts(name: str, engine: Engine, image: str) -> list[Mount]:
     """The mounts with which the host's `name` runs in `image`, which must be a local one."""

@@ -1,5 +1,7 @@
 """Which folder of the host a program needs, and which folders must never be mounted for it."""
 
+import csv
+import io
 import os
 import shlex
 from collections.abc import Iterable, Iterator
@@ -18,10 +20,11 @@ _SHARED_FOLDERS_OF_HOME = (".cache", ".config", ".local/bin", ".local/lib", ".lo
 
 @dataclass(frozen=True)
 class Mount:
-    """A read-only bind mount."""
+    """A bind mount."""
 
     source: Path
     target: str
+    read_only: bool = True
 
     @classmethod
     def in_place(cls, path: Path) -> "Mount":
@@ -30,8 +33,16 @@ class Mount:
     def covers(self, path: Path) -> bool:
         return path.is_relative_to(self.target)
 
+    def option(self) -> str:
+        """The value of --mount, which is a CSV record. Unlike --volume, it takes any path."""
+        fields = ["type=bind", f"source={self.source}", f"target={self.target}"]
+        record = io.StringIO()
+        csv.writer(record).writerow([*fields, "readonly"] if self.read_only else fields)
+        return record.getvalue().removesuffix("\r\n")
+
     def __str__(self) -> str:
-        return f"-v {shlex.quote(f'{self.source}:{self.target}:ro')}"
+        mode = "ro" if self.read_only else "rw"
+        return f"-v {shlex.quote(f'{self.source}:{self.target}:{mode}')}"
 
 
 def outermost(mounts: Iterable[Mount]) -> tuple[Mount, ...]:

@@ -1,7 +1,5 @@
 """What the image offers to a program that is mounted into it."""
 
-import csv
-import io
 import platform
 import re
 from collections.abc import Iterable, Sequence
@@ -83,13 +81,5 @@ class Target:
 
 def _run(engine: Engine, image: str, mounts: Sequence[Mount], program: str, *words: str) -> Result:
     options = ["--rm", "--pull=never", "--network=none", "--env=PATH=/usr/bin:/bin"]
-    options += [f"--mount={_as_option(mount)}" for mount in mounts]
+    options += [f"--mount={mount.option()}" for mount in mounts]
     return engine.attempt("run", *options, f"--entrypoint={program}", "--", image, *words)
-
-
-def _as_option(mount: Mount) -> str:
-    """A row of CSV, which is how an engine takes a path with a comma or a colon in it."""
-    row = io.StringIO()
-    fields = ["type=bind", f"source={mount.source}", f"target={mount.target}", "readonly"]
-    csv.writer(row, lineterminator="").writerow(fields)
-    return row.getvalue()

@@ -1,14 +1,12 @@
 """The host folders that `run` mounts, and the places that they may go."""
 
-import csv
-import io
 import posixpath
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from imagekit import catalogue, contract
 from imagekit.errors import InputError
+from imagekit.host.mounts import Mount
 from imagekit.launch.path import tidy
 from imagekit.messages import warn
 
@@ -25,21 +23,7 @@ _SEALED = (
 _NEEDED = (contract.HOME, "/tmp", "/run")
 
 
-@dataclass(frozen=True)
-class Bind:
-    source: Path
-    target: str
-    read_only: bool = False
-
-    def option(self) -> str:
-        """The value of --mount, which is a CSV record. Unlike --volume, it takes any path."""
-        fields = ["type=bind", f"source={self.source}", f"target={self.target}"]
-        record = io.StringIO()
-        csv.writer(record).writerow([*fields, "readonly"] if self.read_only else fields)
-        return record.getvalue().removesuffix("\r\n")
-
-
-def workspace_bind(workdir: str, *, share_home: bool) -> Bind:
+def workspace_mount(workdir: str, *, share_home: bool) -> Mount:
     try:
         folder = Path.cwd()
     except FileNotFoundError as error:
@@ -49,7 +33,7 @@ def workspace_bind(workdir: str, *, share_home: bool) -> Bind:
             f"The workspace would be {folder}: your whole home, with every key and login in it.",
             "Change to a project's folder, or pass --share-home if you mean it.",
         )
-    return Bind(folder, _checked_workdir(workdir))
+    return Mount(folder, _checked_workdir(workdir), read_only=False)
 
 
 def container_folder(flag: str, text: str) -> str:
@@ -71,11 +55,11 @@ def _checked_workdir(text: str) -> str:
     return str(workdir)
 
 
-def tools_binds(folders: Sequence[Path]) -> list[Bind]:
+def tools_mounts(folders: Sequence[Path]) -> list[Mount]:
     sources = dict.fromkeys(_existing_folder("--tools", folder) for folder in folders)
     for source in sources:
         _warn_of_links_that_leave(source)
-    return [Bind(source, f"{TOOLS_FOLDER}/{n}", True) for n, source in enumerate(sources, 1)]
+    return [Mount(source, f"{TOOLS_FOLDER}/{n}") for n, source in enumerate(sources, 1)]
 
 
 def _warn_of_links_that_leave(folder: Path) -> None:
@@ -97,7 +81,7 @@ def _leaves(entry: Path, folder: Path) -> bool:
     )
 
 
-def state_bind(word: str, host: Mapping[str, str]) -> Bind:
+def state_mount(word: str, host: Mapping[str, str]) -> Mount:
     """`word` is AGENT or AGENT:ro."""
     read_only = word.endswith(":ro")
     agent = catalogue.require(word.removesuffix(":ro").removesuffix(":rw"))
@@ -114,7 +98,7 @@ def state_bind(word: str, host: Mapping[str, str]) -> Bind:
         Path.home() / state.folder,
         f"Log in to {agent.name} on this host first, or leave the flag out and log in inside.",
     )
-    return Bind(source, f"{contract.HOME}/{state.folder}", read_only)
+    return Mount(source, f"{contract.HOME}/{state.folder}", read_only)
 
 
 def _existing_folder(flag: str, path: Path, next_step: str = "") -> Path:
@@ -126,10 +110,10 @@ def _existing_folder(flag: str, path: Path, next_step: str = "") -> Path:
     raise InputError(f"{flag} {path} is not a folder.", next_step)
 
 
-def distinct(binds: Sequence[Bind]) -> list[Bind]:
-    """Each bind once. Two that differ cannot share a target."""
-    by_target: dict[str, Bind] = {}
-    for bind in binds:
-        if by_target.setdefault(bind.target, bind) != bind:
-            raise InputError(f"Two different mounts would go to {bind.target}.", "Keep one.")
+def distinct(mounts: Sequence[Mount]) -> list[Mount]:
+    """Each mount once. Two that differ cannot share a target."""
+    by_target: dict[str, Mount] = {}
+    for mount in mounts:
+        if by_target.setdefault(mount.target, mount) != mount:
+            raise InputError(f"Two different mounts would go to {mount.target}.", "Keep one.")
     return list(by_target.values())

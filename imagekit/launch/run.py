@@ -12,9 +12,10 @@ from imagekit.engine.address import host_of
 from imagekit.engine.base import repeated
 from imagekit.errors import ImagekitError, InputError
 from imagekit.host.agent import host_agent_mounts
+from imagekit.host.mounts import Mount
 from imagekit.launch.environment import Environment
 from imagekit.launch.invocation import Invocation, path_in
-from imagekit.launch.mounts import Bind, distinct
+from imagekit.launch.mounts import distinct
 from imagekit.messages import note
 from imagekit.spec.model import IMAGE_REFERENCE
 
@@ -24,11 +25,11 @@ class RunRequest:
     image: str
     # Empty for the image's own.
     command: Sequence[str]
-    workspace: Bind
+    workspace: Mount
     home_volume: str
     environment: Environment
-    tools: Sequence[Bind] = ()
-    host_state: Sequence[Bind] = ()
+    tools: Sequence[Mount] = ()
+    host_state: Sequence[Mount] = ()
     host_agents: Sequence[str] = ()
     engine_arguments: Sequence[str] = ()
     on_terminal: bool = False
@@ -46,11 +47,11 @@ def show_run(engine: Engine, request: RunRequest) -> None:
 
 def _invocation(engine: Engine, request: RunRequest, image: Inspected | None) -> Invocation:
     host_agents = [
-        Bind(mount.source, mount.target, read_only=True)
+        mount
         for name in dict.fromkeys(request.host_agents)
         for mount in host_agent_mounts(name, engine, request.image)
     ]
-    binds = distinct([request.workspace, *request.host_state, *request.tools, *host_agents])
+    mounts = distinct([request.workspace, *request.host_state, *request.tools, *host_agents])
     home = f"type=volume,source={request.home_volume},target={contract.HOME}"
     options = [
         *(engine.program, "run", "--rm", "--pull", "never"),
@@ -59,10 +60,10 @@ def _invocation(engine: Engine, request: RunRequest, image: Inspected | None) ->
         *repeated("--security-opt", contract.SECURITY_OPTIONS),
         *engine.user_options(),
         *engine.isolating_options,
-        *repeated("--mount", [home, *(bind.option() for bind in binds)]),
+        *repeated("--mount", [home, *(mount.option() for mount in mounts)]),
         *("--workdir", request.workspace.target),
     ]
-    declared = [bind.target for bind in request.tools]
+    declared = [mount.target for mount in request.tools]
     return Invocation(
         options=options,
         environment=request.environment,

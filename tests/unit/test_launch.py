@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from imagekit.errors import InputError
+from imagekit.host.mounts import Mount
 from imagekit.launch.environment import looks_secret, read_environment
 from imagekit.launch.invocation import Invocation, parse_engine_arguments
-from imagekit.launch.mounts import Bind, distinct, state_bind, tools_binds, workspace_bind
+from imagekit.launch.mounts import distinct, state_mount, tools_mounts, workspace_mount
 from imagekit.launch.run import names_a_registry
 from tests.support.commands import imagekit
 
@@ -64,12 +65,12 @@ def test_a_missing_engine_is_explained(arguments):
 )
 def test_a_workdir_may_not_cover_the_images_own_folders(workdir):
     with pytest.raises(InputError, match="would cover files that the image needs"):
-        workspace_bind(workdir, share_home=False)
+        workspace_mount(workdir, share_home=False)
 
 
 @pytest.mark.parametrize("workdir", ["/usr/src/app", "/home/me/a", "/tmp/a", "/opt/a", "/library"])
 def test_a_workdir_may_lie_beside_them(workdir, tmp_path):
-    assert workspace_bind(f"{workdir}/", share_home=False) == Bind(tmp_path, workdir)
+    assert workspace_mount(f"{workdir}/", share_home=False) == Mount(tmp_path, workdir, False)
 
 
 def test_the_whole_home_is_shared_only_on_request(home, monkeypatch, tmp_path):
@@ -78,19 +79,19 @@ def test_the_whole_home_is_shared_only_on_request(home, monkeypatch, tmp_path):
     for folder in (home, home.parent):
         monkeypatch.chdir(folder)
         with pytest.raises(InputError, match="--share-home"):
-            workspace_bind("/workspace", share_home=False)
-        assert workspace_bind("/workspace", share_home=True).source == folder
+            workspace_mount("/workspace", share_home=False)
+        assert workspace_mount("/workspace", share_home=True).source == folder
 
 
 def test_a_current_folder_that_was_removed_is_explained(tmp_path):
     tmp_path.rmdir()
     with pytest.raises(InputError, match="no longer exists"):
-        workspace_bind("/workspace", share_home=False)
+        workspace_mount("/workspace", share_home=False)
 
 
 @pytest.mark.parametrize("name", ["a,readonly", 'a"b', "a: b", "a\nb"])
 def test_a_mount_is_one_csv_record(name):
-    (fields,) = csv.reader([Bind(Path("/", name), f"/to/{name}", read_only=True).option()])
+    (fields,) = csv.reader([Mount(Path("/", name), f"/to/{name}", read_only=True).option()])
     assert fields == ["type=bind", f"source=/{name}", f"target=/to/{name}", "readonly"]
 
 
@@ -100,19 +101,19 @@ def test_tools_are_mounted_once_and_links_that_leave_are_named(tmp_path, capsys)
     links = {"inside": "real", "absolute": tools / "real", "outside": "..", "loop": "loop"}
     for name, target in links.items():
         (tools / name).symlink_to(target)
-    assert tools_binds([Path("tools"), tools]) == [Bind(tools, "/opt/tools/1", read_only=True)]
+    assert tools_mounts([Path("tools"), tools]) == [Mount(tools, "/opt/tools/1", read_only=True)]
     assert ": absolute, loop, outside." in capsys.readouterr().err
 
 
 def test_a_state_folder_that_the_host_moved_is_pointed_out(home, capsys):
     (home / ".codex").mkdir()
-    assert state_bind("codex", {"CODEX_HOME": "/elsewhere"}).source == home / ".codex"
+    assert state_mount("codex", {"CODEX_HOME": "/elsewhere"}).source == home / ".codex"
     assert "CODEX_HOME is set" in capsys.readouterr().err
 
 
 def test_two_mounts_cannot_share_a_target(home):
     (home / ".claude").mkdir()
-    writable, read_only = state_bind("claude", {}), state_bind("claude-code:ro", {})
+    writable, read_only = state_mount("claude", {}), state_mount("claude-code:ro", {})
     assert distinct([writable, writable]) == [writable]
     with pytest.raises(InputError, match="Two different mounts"):
         distinct([writable, read_only])
