@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from imagekit.buildlog import run_build
@@ -45,8 +46,7 @@ def build(
     """Build a local image. With `locked`, a lock that does not match the spec is an error."""
     if locked:
         project.require_matching_lock()
-    for left_out in engine.check(request):
-        warn(left_out)
+    engine.check(request)
     if problems := project.lock_problems():
         note(f"Locking first: {'; '.join(problems)}.")
         resolver = Resolver(engine, request.site, verbose)
@@ -54,7 +54,15 @@ def build(
         note(f"Wrote {project.lock_path}: {', '.join(changes(old, project.lock))}.")
 
     write_folder(request.folder, project.render(link=engine.has_copy_link))
-    run_build(engine, request, verbose=verbose)
+    # The first look-up loads Docker's SDK, a third of a cached build's time, so it runs alongside.
+    with ThreadPoolExecutor() as pool:
+        left_out = pool.submit(engine.left_out, request)
+        try:
+            run_build(engine, request, verbose=verbose)
+        finally:
+            # If no engine answers, this error explains the failed build best.
+            for message in left_out.result():
+                warn(message)
     image = engine.image(request.tags[0])
     if not image:
         raise ImagekitError(f"The build ended, but the engine has no image {request.tags[0]}.")

@@ -104,8 +104,12 @@ class Engine(ABC):
         """The digest that the registry has for `reference`: its index's, if it has one."""
 
     @abstractmethod
-    def check(self, request: BuildRequest) -> list[str]:
-        """Raises if this engine cannot do the build. Returns what it will leave out."""
+    def check(self, request: BuildRequest) -> None:
+        """Raises if this engine cannot do the build. A plain one needs no look-up."""
+
+    @abstractmethod
+    def left_out(self, request: BuildRequest) -> list[str]:
+        """What the build goes without on this engine. Raises, like `info`, if none answers."""
 
     @abstractmethod
     def build_command(self, request: BuildRequest) -> list[str]: ...

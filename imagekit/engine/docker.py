@@ -60,18 +60,20 @@ class Docker(Engine):
         with self._api() as api:
             return str(api.inspect_distribution(reference)["Descriptor"]["digest"])
 
-    def check(self, request: BuildRequest) -> list[str]:
-        if self.info().containerd_store or request.files_to:
-            return []
+    def check(self, request: BuildRequest) -> None:
         needs = {
             "several platforms in one image": len(request.platforms) > 1,
             "attestations": request.sbom or request.provenance,
         }
         for what, is_needed in needs.items():
-            if is_needed:
+            if is_needed and not self.info().containerd_store:
                 raise ImagekitError(
                     f"Docker's classic image store cannot hold {what}.", TURN_ON_CONTAINERD_STORE
                 )
+
+    def left_out(self, request: BuildRequest) -> list[str]:
+        if self.info().containerd_store:
+            return []
         return [
             "this engine has the classic image store, so the build leaves out zstd compression,"
             " annotations and a reproducible manifest digest. The digest shown is the image's ID."

@@ -48,7 +48,7 @@ class Podman(Engine):
                 return str(digest)
         raise ImagekitError(f"Podman recorded no digest for {reference}.")
 
-    def check(self, request: BuildRequest) -> list[str]:
+    def check(self, request: BuildRequest) -> None:
         if len(request.platforms) > 1:
             raise InputError(
                 "Podman builds one platform at a time.",
@@ -61,6 +61,8 @@ class Podman(Engine):
         }
         if flags := [flag for flag, is_given in needs_buildx.items() if is_given]:
             raise InputError(f"Podman has no {' and no '.join(flags)}.", "Build with Docker.")
+
+    def left_out(self, request: BuildRequest) -> list[str]:
         self.info()
         if request.compression is Compression.ZSTD:
             return ["Podman pushes Docker's image format, which has gzip and no zstd."]

@@ -39,6 +39,8 @@ class Resolver:
         node: bool,
     ) -> Answers:
         """Resolve each agent at the version beside it, or else its newest, and Node if asked."""
+        # An engine that does not answer gets its own message, not that of a failed build.
+        self.engine.info()
         dockerfile = templates.render(
             "lock/Dockerfile.j2",
             base=base_reference(spec, base_digest),
@@ -56,7 +58,6 @@ class Resolver:
             folder, answers = Path(scratch, "questions"), Path(scratch, "answers")
             write_folder(folder, files)
             request = BuildRequest(folder, self.site, files_to=answers)
-            self.engine.check(request)
             run_build(self.engine, request, verbose=self.verbose)
             return _read_answers(answers, [agent for agent, _ in agents], node)
 

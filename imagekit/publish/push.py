@@ -42,7 +42,8 @@ def publish(
     request = _request_for(release, request, unverified)
     # Before the login, so that bad usage and a missing engine get their own messages.
     engine.check(request)
-    platforms = request.platforms or [f"linux/{engine.info().architecture}"]
+    native = f"linux/{engine.info().architecture}"
+    platforms = request.platforms or [native]
 
     with allowed_to_push(engine, release.repository) as engine:
         try:
