@@ -232,6 +232,6 @@ def test_a_named_spec_must_exist_and_a_near_miss_is_not_ignored(tmp_path):
 def test_the_schema_accepts_what_editors_will_see():
     validator = jsonschema.Draft202012Validator(Spec.model_json_schema())
     typed = "node: lts\nenv: {A: no, B: 1.10}\nagents: [codex@0.1.0, {name: llm, pypi: llm}]"
-    for text in (CLEAN, typed, (ROOT / "tests/support/every-key.yaml").read_text()):
+    for text in (CLEAN, typed, (ROOT / "tests/stored/format-1/imagekit.yaml").read_text()):
         validator.validate(yaml.safe_load(text))
     assert not validator.is_valid({"agnets": []})

@@ -2,7 +2,10 @@ version: 1
 name: every-key
 base: debian:stable-slim
 node: 24
-agents: [claude, aider]
+agents:
+  - claude@2.1.358
+  - {name: versions, npm: semver, version: 7.7.2, bin: semver}
+  - {name: pycowsay, pypi: pycowsay, install_scripts: []}
 packages: [jq]
 env: {TZ: Europe/Paris}
 labels: {org.opencontainers.image.source: https://github.com/acme/agents}
