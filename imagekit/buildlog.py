@@ -32,6 +32,11 @@ _ADVICE = (
         " otherwise distrust the registry or mirror.",
     ),
     (
+        r"no usable wheels|[Bb]uilding from source is disabled",
+        "Name the package that has no wheel under the agent's `install_scripts:` in the spec, to"
+        " build it from source.",
+    ),
+    (
         r"exec format error|no match for platform",
         "For another architecture the base must have it, and this machine needs QEMU: install"
         " qemu-user-static, or build there with --builder.",

@@ -5,7 +5,15 @@ from pathlib import Path
 
 from imagekit.errors import ImagekitError
 from imagekit.lock.format import Lock, lock_path, read_lock, write_lock
-from imagekit.lock.pins import Pins, describe, find_agent, leftovers, mismatches, pins_for
+from imagekit.lock.pins import (
+    Pins,
+    describe,
+    find_agent,
+    leftovers,
+    mismatches,
+    pins_for,
+    require_names_in_lock,
+)
 from imagekit.lock.resolve import Resolver
 from imagekit.lock.update import Upgrade, updated_lock
 from imagekit.messages import warn
@@ -48,6 +56,8 @@ class Project:
             raise ImagekitError(
                 f"The lock does not match the spec: {'; '.join(problems)}.", "Run `imagekit lock`."
             )
+        if self.lock:
+            require_names_in_lock(self.spec, self.lock.agents)
 
     def relock(
         self, resolver: Resolver, upgrade: Upgrade | None = None, *, agents_only: bool = False

@@ -70,6 +70,8 @@ def command(
     if push is None and (candidate or owner):
         raise InputError("--candidate and --owner go with --push.")
     engine, project = current_engine(), Project.load(spec)
+    if locked and dry_run:
+        project.require_matching_lock()
     request = BuildRequest(
         folder=out,
         site=options.site_settings(context.params),

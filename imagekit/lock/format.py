@@ -4,16 +4,17 @@ import json
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, ValidationError, model_validator
-from typing_extensions import TypedDict
 
 from imagekit import catalogue
 from imagekit.contract import ARCHITECTURES, Architecture
 from imagekit.errors import InputError
 from imagekit.files import MEGABYTE, read_limited, write_whole
+from imagekit.lock.npm_tree import NpmTree, faults
 from imagekit.model import Model
+from imagekit.spec.agents import project_name
 
 FILE_NAME = "imagekit.lock"
 FORMAT_VERSION = 1
@@ -22,29 +23,6 @@ FORMAT_VERSION = 1
 _Version = Annotated[str, StringConstraints(pattern=r"^[0-9][0-9A-Za-z.+!-]*$")]
 _Digest = Annotated[str, StringConstraints(pattern=r"^sha256:[0-9a-f]{64}$")]
 _ProjectName = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z][0-9A-Za-z._-]*$")]
-
-
-class NpmEntry(TypedDict, total=False):
-    """What installing needs of a package's entry in npm's own lock. The rest may hold addresses."""
-
-    name: str
-    version: str
-    integrity: str
-    inBundle: bool
-    bundleDependencies: list[str] | bool
-    bin: dict[str, str]
-    hasInstallScript: bool
-    os: list[str] | str
-    cpu: list[str] | str
-    libc: list[str] | str
-    dependencies: dict[str, str]
-    optionalDependencies: dict[str, str]
-    peerDependencies: dict[str, str]
-    peerDependenciesMeta: dict[str, dict[str, Any]]
-
-
-# By each package's path, which starts with node_modules/.
-NpmTree = Mapping[str, NpmEntry]
 
 
 class LockedBase(Model):
@@ -67,9 +45,8 @@ class NpmAgent(Model):
     def _check_tree(self) -> Self:
         if self.tree.get(f"node_modules/{self.package}", {}).get("version") != self.version:
             raise ValueError(f"its tree does not hold {self.package} {self.version}")
-        for path, entry in self.tree.items():
-            if not (entry.get("integrity") or entry.get("inBundle")):
-                raise ValueError(f"{path} has no hash")
+        if fault := next(faults(self.tree), None):
+            raise ValueError(fault)
         return self
 
 
@@ -88,6 +65,13 @@ class PypiAgent(Model):
     version: _Version
     python: Annotated[str, StringConstraints(pattern=r"^3\.[0-9]+$")]
     distributions: Annotated[tuple[Distribution, ...], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _check_distributions(self) -> Self:
+        held = {(item.name, item.version) for item in self.distributions}
+        if (project_name(self.package), self.version) not in held:
+            raise ValueError(f"its distributions do not hold {self.package} {self.version}")
+        return self
 
 
 LockedAgent = NpmAgent | PypiAgent
@@ -109,8 +93,14 @@ def read_lock(path: Path) -> Lock | None:
     """The lock at `path`, or None if there is no such file."""
     if not path.exists():
         return None
+    text = read_limited(path, 20 * MEGABYTE)
+    if b"<<<<<<< " in text:
+        raise InputError(
+            f"{path} has an unresolved merge conflict.",
+            "Take either side's file whole, then run `imagekit lock`.",
+        )
     try:
-        content = json.loads(read_limited(path, 20 * MEGABYTE))
+        content = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise _damaged(path, f"it is not JSON ({error})") from error
     version = content.get("version") if isinstance(content, dict) else None
@@ -136,7 +126,9 @@ def write_lock(path: Path, lock: Lock) -> None:
         name: {"source": lock.agents[name].source, **content["agents"][name]}
         for name in sorted(lock.agents)
     }
-    write_whole(path, json.dumps({"version": lock.version, **content}, indent=2).encode() + b"\n")
+    text = json.dumps({"version": lock.version, **content}, indent=2) + "\n"
+    # A lock that is a link stays one.
+    write_whole(path.resolve(), text.encode())
 
 
 @cache

@@ -7,7 +7,8 @@ from typing import Any
 
 from imagekit.contract import Architecture
 from imagekit.errors import ImagekitError, InputError
-from imagekit.lock.format import NpmAgent, NpmEntry, NpmTree
+from imagekit.lock.format import NpmAgent
+from imagekit.lock.npm_tree import NpmEntry, NpmTree, faults, find, has_hash, name_of
 from imagekit.spec import AgentSpec
 
 _CPUS: dict[Architecture, str] = {"amd64": "x64", "arm64": "arm64"}
@@ -22,15 +23,17 @@ def read_answer(agent: AgentSpec, folder: Path) -> NpmAgent:
     packages = json.loads((folder / "package-lock.json").read_bytes())["packages"]
     del packages[""]
     for path, entry in packages.items():
-        if "resolved" in entry or not (entry.get("integrity") or entry.get("inBundle")):
+        if "resolved" in entry or not has_hash(entry):
             raise ImagekitError(
-                f"{agent.package} needs {_name(path)}, which is no registry package with a hash.",
+                f"{agent.package} needs {name_of(path)}, which is no registry package with a hash.",
                 "It cannot be locked. Install it on the host and mount it at /opt/agents.",
             )
     tree: dict[str, Any] = {
         path: {field: entry[field] for field in NpmEntry.__annotations__ if field in entry}
         for path, entry in packages.items()
     }
+    if fault := next(faults(tree), None):
+        raise ImagekitError(f"npm's answer for {agent.package} is incomplete: {fault}.")
     main = tree[f"node_modules/{agent.package}"]
     if agent.version and main["version"] != agent.version:
         raise InputError(
@@ -38,7 +41,6 @@ def read_answer(agent: AgentSpec, folder: Path) -> NpmAgent:
             f"Give an exact one, such as {main['version']}.",
         )
     locked = NpmAgent(package=agent.package, version=main["version"], tree=tree)
-    executable(agent, locked)
     for native in agent.known.native.values() if agent.known else ():
         is_declared = native.package in main.get("optionalDependencies", ())
         if is_declared and f"node_modules/{native.package}" not in tree:
@@ -89,7 +91,7 @@ def install_files(
         if needed | optional:
             entry["dependencies"] = needed | optional
         for name in (*needed, *optional, *entry.get("peerDependencies", ())):
-            if found := _find(locked.tree, path, name):
+            if found := find(locked.tree, path, name):
                 waiting.append(found)
     tree = {"": root, **dict(sorted(packages.items()))}
     lock = {"name": agent.name, "lockfileVersion": 3, "requires": True, "packages": tree}
@@ -100,7 +102,7 @@ def _usable_optional(
     tree: NpmTree, path: str, architecture: Architecture
 ) -> Iterator[tuple[str, str]]:
     for name, wanted in tree[path].get("optionalDependencies", {}).items():
-        found = _find(tree, path, name)
+        found = find(tree, path, name)
         if found and _runs_on(tree[found], architecture):
             yield name, wanted
 
@@ -120,18 +122,5 @@ def _allows(listed: str | list[str] | None, ours: str) -> bool:
     return f"!{ours}" not in values and (not allowed or ours in allowed or "any" in allowed)
 
 
-def _find(tree: NpmTree, path: str, name: str) -> str | None:
-    """Where Node finds `name` from the package at `path`: the nearest node_modules that has it."""
-    while path:
-        if f"{path}/node_modules/{name}" in tree:
-            return f"{path}/node_modules/{name}"
-        path = path.rpartition("node_modules/")[0].rstrip("/")
-    return f"node_modules/{name}" if f"node_modules/{name}" in tree else None
-
-
-def _name(path: str) -> str:
-    return path.rpartition("node_modules/")[2]
-
-
 def package_names(locked: NpmAgent) -> list[str]:
-    return sorted(set(map(_name, locked.tree)))
+    return sorted(set(map(name_of, locked.tree)))

@@ -1,10 +1,13 @@
 """Matches a spec with a lock, without resolving anything."""
 
-import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
-from imagekit.errors import InputError
+from packaging.version import InvalidVersion, Version
+
+from imagekit.errors import InputError, did_you_mean
+from imagekit.lock import npm
 from imagekit.lock.format import Lock, LockedAgent, NpmAgent, PypiAgent, shipped_lock
 from imagekit.spec import AgentSpec, Spec
 from imagekit.spec.agents import project_name
@@ -20,14 +23,15 @@ class Pins:
 
 
 def pins_for(spec: Spec, lock: Lock | None) -> Pins:
-    found = {agent.name: find_agent(agent, lock) for agent in spec.agents}
-    if missing := [describe(agent) for agent in spec.agents if not found[agent.name]]:
+    found = {agent.name: locked for agent in spec.agents if (locked := find_agent(agent, lock))}
+    if missing := [describe(agent) for agent in spec.agents if agent.name not in found]:
         raise InputError(f"No lock has {', '.join(missing)}.", "Run `imagekit lock`.")
+    require_names_in_lock(spec, found)
     base, node = (lock.base, lock.node) if lock else (None, None)
     return Pins(
         base_digest=base.digest if base and base.image == spec.base else None,
         node_version=node.version if node and node.major == spec.node else None,
-        agents={name: locked for name, locked in found.items() if locked},
+        agents=found,
     )
 
 
@@ -42,7 +46,7 @@ def find_agent(agent: AgentSpec, lock: Lock | None) -> LockedAgent | None:
 def satisfies(locked: LockedAgent | None, agent: AgentSpec) -> bool:
     if not is_same_package(locked, agent) or not locked:
         return False
-    if agent.version and _release(agent.version) != _release(locked.version):
+    if agent.version and not _is_same_version(locked, agent.version):
         return False
     if isinstance(locked, NpmAgent):
         return True
@@ -52,7 +56,11 @@ def satisfies(locked: LockedAgent | None, agent: AgentSpec) -> bool:
 
 
 def is_same_package(locked: LockedAgent | None, agent: AgentSpec) -> bool:
-    return locked is not None and (locked.source, locked.package) == (agent.source, agent.package)
+    if not locked or locked.source != agent.source:
+        return False
+    if isinstance(locked, PypiAgent):
+        return project_name(locked.package) == project_name(agent.package)
+    return locked.package == agent.package
 
 
 def mismatches(spec: Spec, lock: Lock) -> list[str]:
@@ -79,6 +87,12 @@ def leftovers(spec: Spec, lock: Lock) -> list[str]:
     return [f"the lock has {name}, but the spec does not" for name in sorted(unlisted)]
 
 
+def require_names_in_lock(spec: Spec, agents: Mapping[str, LockedAgent]) -> None:
+    """What `bin` and `install_scripts` name must be there, as far as a lock can tell."""
+    for agent in spec.agents:
+        _require_names(agent, agents[agent.name])
+
+
 def locked_python(agents: Mapping[str, LockedAgent]) -> set[str]:
     """The Python minors that these agents were locked for."""
     return {agent.python for agent in agents.values() if isinstance(agent, PypiAgent)}
@@ -88,6 +102,24 @@ def describe(agent: AgentSpec) -> str:
     return f"{agent.name}@{agent.version}" if agent.version else agent.name
 
 
-def _release(version: str) -> str:
-    # To PyPI, 0.27 and 0.27.0 are one release.
-    return re.sub(r"(\.0)+$", "", version.lower())
+def _is_same_version(locked: LockedAgent, version: str) -> bool:
+    """To PyPI, 0.27 and 0.27.0 are one release, and so are 2025.06.09 and 2025.6.9."""
+    if isinstance(locked, PypiAgent):
+        with suppress(InvalidVersion):
+            return Version(locked.version) == Version(version)
+    return locked.version == version
+
+
+def _require_names(agent: AgentSpec, locked: LockedAgent) -> None:
+    if isinstance(locked, NpmAgent):
+        npm.executable(agent, locked)
+        named, present = list(agent.install_scripts), npm.package_names(locked)
+    else:
+        named = list(map(project_name, agent.install_scripts))
+        present = [item.name for item in locked.distributions]
+    for name in named:
+        if name not in present:
+            raise InputError(
+                f"{agent.name}: install_scripts names {name}, which is not among its packages.",
+                did_you_mean(name, present),
+            )

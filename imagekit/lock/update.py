@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from imagekit import catalogue
 from imagekit.errors import ImagekitError, InputError, did_you_mean
 from imagekit.lock.format import Lock, LockedAgent, LockedBase, LockedNode, PypiAgent
-from imagekit.lock.pins import find_agent, is_same_package
+from imagekit.lock.pins import find_agent, is_same_package, require_names_in_lock
 from imagekit.lock.resolve import Resolver
 from imagekit.messages import note, warn
 from imagekit.spec import AgentSpec, Spec
@@ -33,17 +33,17 @@ class Upgrade:
 def updated_lock(
     spec: Spec, old: Lock | None, upgrade: Upgrade, resolver: Resolver, *, agents_only: bool = False
 ) -> Lock:
-    """The lock of `spec`. With `agents_only` it has no base digest and no Node version."""
+    """The lock of `spec`. With `agents_only`, neither the base nor Node is looked up."""
     base, node = _kept_base_and_node(spec, old)
     # Upgrading some agents moves nothing else, not even from unpinned to pinned.
     fill_gaps = not (old and (upgrade.agents or upgrade.only_add))
-    if agents_only:
+    ask_node = False
+    if not agents_only:
+        if upgrade.base_and_node or (not base and (fill_gaps or (old and old.base))):
+            base = _resolve_base(spec, base, resolver)
+        ask_node = upgrade.base_and_node or (not node and (fill_gaps or bool(old and old.node)))
+    elif fill_gaps or upgrade.base_and_node:
         base, node = None, None
-    elif upgrade.base_and_node or (not base and (fill_gaps or (old and old.base))):
-        base = _resolve_base(spec, base, resolver)
-    ask_node = not agents_only and (
-        upgrade.base_and_node or (not node and (fill_gaps or bool(old and old.node)))
-    )
 
     agents: dict[str, LockedAgent] = {}
     questions = []
@@ -68,6 +68,7 @@ def updated_lock(
         if stale := list(_locked_for_another_python(spec, agents, answers.python)):
             note(f"The base has Python {answers.python}: locking the PyPI agents for it.")
             agents |= resolver.ask(spec, digest, stale, node=False).agents
+    require_names_in_lock(spec, agents)
     kept = old.agents if old and upgrade.only_add else {}
     return Lock(base=base, node=node, agents={**kept, **agents})
 

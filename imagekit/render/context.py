@@ -5,7 +5,6 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from imagekit import catalogue, contract
-from imagekit.errors import InputError, did_you_mean
 from imagekit.files import MEGABYTE, read_limited
 from imagekit.lock import npm, pypi
 from imagekit.lock.format import LockedAgent, NpmAgent, PypiAgent
@@ -89,7 +88,6 @@ def _agent_files(agent: AgentSpec, locked: LockedAgent) -> dict[str, File]:
 
 
 def _npm_files(agent: AgentSpec, locked: NpmAgent) -> tuple[_Recipe, dict[str, File]]:
-    _check_install_scripts(agent, list(agent.install_scripts), npm.package_names(locked))
     native = agent.known.native if agent.known else {}
     recipe: _Recipe = {
         "bin": npm.executable(agent, locked),
@@ -104,26 +102,15 @@ def _npm_files(agent: AgentSpec, locked: NpmAgent) -> tuple[_Recipe, dict[str, F
 
 
 def _pypi_files(agent: AgentSpec, locked: PypiAgent) -> tuple[_Recipe, dict[str, File]]:
-    install_scripts = list(map(project_name, agent.install_scripts))
-    _check_install_scripts(agent, install_scripts, [item.name for item in locked.distributions])
     recipe: _Recipe = {
         "bin": agent.bin or agent.name,
         "python": locked.python,
-        "install_scripts": install_scripts,
+        "install_scripts": list(map(project_name, agent.install_scripts)),
     }
     return recipe, {
         f"{architecture}/requirements.txt": text_file(pypi.requirements(locked, architecture))
         for architecture in contract.ARCHITECTURES
     }
-
-
-def _check_install_scripts(agent: AgentSpec, allowed: list[str], present: list[str]) -> None:
-    for name in allowed:
-        if name not in present:
-            raise InputError(
-                f"{agent.name}: install_scripts names {name}, which is not among its packages.",
-                did_you_mean(name, present),
-            )
 
 
 def _app_files(app: App, spec_folder: Path) -> dict[str, File]:

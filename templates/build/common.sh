@@ -125,7 +125,7 @@ CONFIG
 if [[ -s /run/secrets/site ]]; then
     set -a
     # shellcheck source=/dev/null
-    source /run/secrets/site
+    source <(sed '1s/^\xEF\xBB\xBF//; s/\r$//' /run/secrets/site)
     set +a
 fi
 apply_proxies

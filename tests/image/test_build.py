@@ -157,7 +157,7 @@ def test_plain_buildx_builds_the_rendered_folder_and_never_sees_the_keys(tmp_pat
     for name in ("agents.env", ".env", "compose/env-file/agents.env", "compose/env-file/.env"):
         (folder / name).write_text("KEY=dummy")
     site = Site.from_environment(os.environ)
-    (tmp_path / "site").write_text(site.as_shell())
+    (tmp_path / "site").write_text(f"\n{site.as_shell()}", "utf-8-sig", newline="\r\n")
     options = [f"--secret=id=site,src={tmp_path}/site", f"--network={site.network or 'default'}"]
     options += [f"--secret=id=ca,src={site.ca_bundle}"] if site.ca_bundle else []
     docker("buildx", "build", *options, "--load", "--tag=imagekit-test:plain", folder)

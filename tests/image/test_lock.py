@@ -84,6 +84,30 @@ def test_an_upgrade_moves_one_agent_and_one_agents_layer(project, first_build):
     assert all(kept[:-4])
 
 
+def test_an_upgrade_of_everything_moves_node_and_each_kind_of_agent(project):
+    (project / "imagekit.yaml").write_text(UNPINNED.replace("  - gemini\n", ""))
+    old = lock_of(project)
+    path = project / "imagekit.lock"
+    path.write_text(path.read_text().replace(old.node.version, f"{contract.NODE_LTS}.0.0-0"))
+    said = imagekit("build", "--tag=imagekit-test:spoilt", cwd=project, status=1).stderr
+    assert f"NodeSource does not offer nodejs {contract.NODE_LTS}.0.0-0" in said
+
+    printed = imagekit("lock", "--upgrade", cwd=project).stdout
+    assert f"node: {contract.NODE_LTS}.0.0-0 -> {old.node.version}" in printed
+    assert "\nmoo: 1.5.0 -> " in printed
+    assert "\npymoo: 6.0 -> " in printed
+
+
+def test_another_node_major_in_the_spec_moves_node_alone(project):
+    (project / "imagekit.yaml").write_text(f"node: 24{UNPINNED}")
+    assert re.fullmatch(r"node: \S+ -> 24\.\S+\n", imagekit("lock", cwd=project).stdout)
+
+
+def test_a_package_with_no_wheel_points_at_install_scripts(project):
+    (project / "imagekit.yaml").write_text("agents: [{name: moo, pypi: cowsay==5.0}]")
+    assert "`install_scripts:`" in imagekit("lock", cwd=project, status=1).stderr
+
+
 def test_build_only_adds_to_a_lock_and_lock_drops_the_rest(project):
     old = lock_of(project)
     build_image(project, "agents: [opencode]", "imagekit-test:upgraded")

@@ -73,13 +73,13 @@ def test_pins_for_another_base_or_node_are_not_applied(project, tmp_path):
         ("agents: [claude]", {"base": {"image": "debian:sid", "digest": DIGEST}}, "the base is"),
     ],
 )
-@pytest.mark.parametrize("command", [["lock", "--check"], ["build", "--locked"]])
+@pytest.mark.parametrize("command", ["lock --check", "build --locked", "build --locked --dry-run"])
 def test_a_lock_that_does_not_match_exits_1_with_no_engine(
     project, command, spec, changed, message
 ):
     path = project(spec, **changed)
     before = path.read_bytes()
-    assert message in imagekit(*command, status=1).stderr
+    assert message in imagekit(*command.split(), status=1).stderr
     assert path.read_bytes() == before
 
 
@@ -102,10 +102,16 @@ def test_check_passes_a_matching_lock_and_fails_a_missing_one(project):
     [
         (lambda text: text[:200], "is damaged: it is not JSON"),
         (lambda text: "", "is damaged: it is not JSON"),
-        (lambda text: f"<<<<<<< HEAD\n{text}", "is damaged: it is not JSON"),
+        (lambda text: f"<<<<<<< HEAD\n{text}", "has an unresolved merge conflict"),
         (lambda text: "[" * 100_000, "is damaged"),
         (lambda text: "[]", "is damaged: it has no format version"),
         (lambda text: re.sub('"sha512-.*"', '""', text), "has no hash"),
+        (lambda text: re.sub('"sha512-.*"', '"TODO"', text), "has no hash"),
+        (lambda text: re.sub('"sha512-.', '"sha512-', text), "has no hash"),
+        (
+            lambda text: text.replace('"bin": {', '"dependencies": {"gone": "1"}, "bin": {'),
+            "needs gone, which the tree lacks",
+        ),
         (lambda text: text.replace('"version": "2', '"version": "; id 2', 1), "claude.npm.version"),
         (lambda text: text.replace('"version": "2', '"version": "3', 1), "its tree does not hold"),
         (lambda text: text.replace('"bin": {', '"bin": 5, "x": {'), "is damaged"),
@@ -135,6 +141,55 @@ def test_bad_usage_of_lock(arguments, message):
     assert message in " ".join(imagekit("lock", *arguments, status=2).stderr.split())
 
 
+@pytest.fixture
+def tool(project):
+    """Call it with an entry of `agents`, for a lock that holds PyPI's my-tool 2025.6.9."""
+
+    def make(entry, version="2025.6.9"):
+        wheel = {"name": "my-tool", "version": "2025.6.9", "hashes": [DIGEST]}
+        locked = {"source": "pypi", "package": "my-tool", "version": version, "python": "3.13"}
+        project(f"agents: [{entry}]", agents={"tool": {**locked, "distributions": [wheel]}})
+
+    return make
+
+
+@pytest.mark.parametrize("typed", ["My_Tool", "my.tool==2025.06.09", "my-tool==2025.6.9.0"])
+def test_any_spelling_of_a_pypi_name_or_version_matches(tool, typed):
+    tool(f"{{name: tool, pypi: {typed}}}")
+    assert "matches" in imagekit("lock", "--check").stdout
+
+
+def test_a_pypi_version_that_was_edited_by_hand_is_damage(tool):
+    tool("{name: tool, pypi: my-tool}", version="2026.1")
+    assert "do not hold my-tool 2026.1" in imagekit("lock", "--check", status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["lock --check", "lock --agents-only", "render"])
+@pytest.mark.parametrize(
+    ("key", "message"),
+    [("bin: nope", "no executable called nope"), ("install_scripts: [nope]", "names nope")],
+)
+def test_a_name_that_the_lock_lacks_is_refused(project, command, key, message):
+    project(f"agents: [{{name: claude, {key}}}]")
+    assert message in imagekit(*command.split(), status=2).stderr
+
+
+def test_agents_only_drops_the_other_pins_unless_agents_are_named(project):
+    version = shipped_lock().agents["claude"].version
+    path = project(f"agents: [claude@{version}]", node={"major": 26, "version": "26.1.0"})
+    assert "nothing moved" in imagekit("lock", "--agents-only", "--upgrade", "claude").stdout
+    assert imagekit("lock", "--agents-only").stdout == "node: 26.1.0 -> removed\n"
+    assert read_lock(path).node is None
+
+
+def test_a_lock_that_is_a_link_stays_one(project, tmp_path):
+    path = project("agents: []")
+    path.symlink_to(path.rename(tmp_path / "shared.lock"))
+    imagekit("lock", "--agents-only")
+    assert path.is_symlink()
+    assert read_lock(tmp_path / "shared.lock").agents == {}
+
+
 def test_changes_show_old_and_new_versions():
     old = Lock(
         node={"major": 26, "version": "26.1.0"}, agents={"codex": shipped_lock().agents["codex"]}
@@ -162,7 +217,7 @@ def test_one_build_of_a_native_agent_is_installed(name, architecture):
 
 def test_an_install_has_what_its_platform_needs_and_nothing_optional():
     def entry(**fields):
-        return {"version": "1.0.0", "integrity": "sha512-x", **fields}
+        return {"version": "1.0.0", "integrity": f"sha512-{'A' * 86}==", **fields}
 
     optional = dict.fromkeys(["mac", "arm", "musl", "not-windows", "absent"], "1")
     tree = {
