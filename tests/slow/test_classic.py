@@ -25,6 +25,8 @@ def is_running():
 def _nobody_else_uses_it():
     if is_running():
         pytest.skip("these tests stop the private classic engine, and someone has started it")
+    yield
+    run(OFFLINE_ENGINE, "discard", env=CLASSIC)
 
 
 class TestClassicStore:
@@ -35,7 +37,7 @@ class TestClassicStore:
             exports = shlex.split(run(OFFLINE_ENGINE, "up", env=CLASSIC).stdout)
             yield dict(word.split("=", 1) for word in exports if "=" in word)["DOCKER_HOST"]
         finally:
-            run(OFFLINE_ENGINE, "down", env=CLASSIC)
+            run(OFFLINE_ENGINE, "discard", env=CLASSIC)
 
     @pytest.fixture
     def registry(self, tmp_path):
