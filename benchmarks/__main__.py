@@ -2,30 +2,17 @@
 
 import compileall
 import os
-import shlex
+import shutil
 import sys
 import tempfile
-from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks import images, starts
+from benchmarks.engine import empty_engine
 from benchmarks.recipes import Kit, Plain
 from benchmarks.timing import medians
-from tests.support.commands import ROOT, run
+from tests.support.commands import ROOT
 from tests.support.registry import serve_registry
-
-
-@contextmanager
-def own_engine():
-    """Cold builds and pulls need an engine that may be emptied, so never the user's own."""
-    engine, store = ROOT / "tests/offline/engine", {"OFFLINE_STORE": "benchmark"}
-    try:
-        for line in run(engine, "up", env=store).stdout.splitlines():
-            name, _, value = shlex.split(line)[1].partition("=")
-            os.environ[name] = value
-        yield
-    finally:
-        run(engine, "down", env=store)
 
 
 def row(name, theirs, ours):
@@ -37,6 +24,7 @@ def row(name, theirs, ours):
     print(f"| {name} | {shown(theirs)} | {shown(ours)} | {ours / theirs:.2f}x |", flush=True)
 
 
+@empty_engine()
 def builds_and_starts(plain, kit, scratch):
     row("Cold build until it runs", *map(images.cold_build_time, (plain, kit)))
     row("Rebuild with no change", *medians([kit.build_bare, kit.build], runs=9))
@@ -48,12 +36,16 @@ def builds_and_starts(plain, kit, scratch):
 
 def updates_and_pulls(plain, kit, scratch):
     with serve_registry(scratch / "registry") as registry:
-        theirs = images.update_figures(plain, "plain", registry)
-        ours = images.update_figures(kit, "kit", registry)
+        with empty_engine():
+            theirs = images.update_figures(plain, "plain", registry)
+            ours = images.update_figures(kit, "kit", registry)
         for name in ours:
             row(name, theirs[name], ours[name])
-        pulls = (images.pull_time(f"{registry.host}/{name}:after") for name in ("plain", "kit"))
-        row("Pull and unpack, from a loopback registry", *pulls)
+        pushed = [f"{registry.host}/{name}:after" for name in ("plain", "kit")]
+        title = "Pull and unpack, from a loopback registry"
+        row(title, *images.pull_times(pushed, pigz=False))
+        if shutil.which("unpigz"):
+            row(f"{title}, with pigz", *images.pull_times(pushed, pigz=True))
 
 
 PARTS = {"builds": builds_and_starts, "pulls": updates_and_pulls}
@@ -64,12 +56,11 @@ def main(parts):
     compileall.compile_dir(ROOT / "imagekit", quiet=1)
     print("| Measure | Baseline | imagekit | Ratio |\n|---|---|---|---|")
     for part in parts:
-        with own_engine(), tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder:
             scratch = Path(folder)
             plain, kit = Plain(scratch / "plain"), Kit(scratch / "kit")
             plain.folder.mkdir()
             kit.folder.mkdir()
-            images.empty_the_engine()
             PARTS[part](plain, kit, scratch)
 
 

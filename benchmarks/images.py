@@ -3,6 +3,7 @@
 import os
 from functools import partial
 
+from benchmarks.engine import empty_engine
 from benchmarks.timing import seconds
 from imagekit import contract
 from imagekit.lock.format import shipped_lock
@@ -52,17 +53,11 @@ def update_figures(recipe, name, registry):
     return figures
 
 
-def empty_the_engine():
-    """Only the base stays. The engine is the benchmark's own."""
-    images = docker("image", "ls", "--format={{.Repository}}:{{.Tag}}").stdout.split()
-    for image in set(images) - {contract.BASE, "<none>:<none>"}:
-        docker("image", "rm", "--force", image, status=None)
-    docker("image", "prune", "--force")
-    docker("builder", "prune", "--all", "--force")
-    os.sync()
+def pull_times(references, *, pigz):
+    def pull_time(reference):
+        with empty_engine(pigz=pigz):
+            # Or the plain recipe's first layer would be there already.
+            docker("image", "rm", contract.BASE)
+            return seconds(partial(docker, "pull", reference))
 
-
-def pull_time(reference):
-    empty_the_engine()
-    docker("image", "rm", "--force", contract.BASE)
-    return seconds(partial(docker, "pull", reference))
+    return [pull_time(reference) for reference in references]

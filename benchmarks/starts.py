@@ -1,24 +1,18 @@
 """How long containers and agents take to start."""
 
-import json
-import statistics
 from functools import partial
 
-from benchmarks.timing import medians
+from benchmarks.timing import medians, medians_of
 from imagekit import catalogue, contract
 from tests.support.commands import docker
 
 # Timed inside the container, so that `docker exec` does not drown a difference of milliseconds.
 _TIMER = """
-import json, os, statistics, subprocess, sys, time
-runs, *command = sys.argv[1:]
+import os, subprocess, sys, time
 stdin = os.openpty()[1] if os.environ.get("ON_TERMINAL") else subprocess.DEVNULL
-def once():
-    began = time.perf_counter()
-    subprocess.run(command, stdin=stdin, capture_output=True, check=True)
-    return time.perf_counter() - began
-once()
-print(json.dumps(statistics.median(once() for _ in range(int(runs)))))
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdin=stdin, capture_output=True, check=True)
+print(time.perf_counter() - began)
 """
 
 
@@ -28,13 +22,11 @@ def agent_starts(plain, kit):
     containers = [docker(*run, image, "sleep", "infinity").stdout.strip() for image in (plain, kit)]
 
     def in_turns(agent, *options):
-        """The containers take turns, so that drift hits both alike."""
-        command = ("python3", "-c", _TIMER, "3", agent, "--version")
-        rounds = [
-            [json.loads(docker("exec", *options, name, *command).stdout) for name in containers]
-            for _ in range(3)
-        ]
-        return map(statistics.median, zip(*rounds, strict=True))
+        def timer(container):
+            command = ("exec", *options, container, "python3", "-c", _TIMER, agent, "--version")
+            return lambda: float(docker(*command).stdout)
+
+        return medians_of([timer(container) for container in containers], runs=15)
 
     try:
         for agent in catalogue.agents():

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from functools import partial
 
 
 def seconds(action):
@@ -11,6 +12,10 @@ def seconds(action):
 
 
 def medians(actions, runs):
-    """Each action's median time after one warm-up. They take turns, so drift hits all alike."""
-    rounds = [[seconds(action) for action in actions] for _ in range(runs + 1)]
+    return medians_of([partial(seconds, action) for action in actions], runs)
+
+
+def medians_of(timers, runs):
+    """Each timer's median after one warm-up. They take turns, so drift hits all alike."""
+    rounds = [[timer() for timer in timers] for _ in range(runs + 1)]
     return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
