@@ -25,7 +25,7 @@ read_ids() {
 
 require_id() {
     local value=${!1:-0}
-    if [[ ! $value =~ ^[0-9]{1,10}$ ]] || ((10#$value > 2147483647)); then
+    if [[ $value == *[!0123456789]* ]] || ((${#value} > 10 || 10#$value > 2147483647)); then
         die "$1=$(printf %q "$value") is not an id. Give a number from 0 to 2147483647, as \`id\` prints on the host."
     fi
 }

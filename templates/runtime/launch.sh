@@ -8,7 +8,7 @@ launch() {
     local kit_name=${1##*/} kit_agent kit_executable
     kit_command=("$@")
     kit_agent=/usr/local/lib/agents/$kit_name
-    if [[ -e $kit_agent/bin/$kit_name ]] && kit_executable=$(type -P -- "$1"); then
+    if [[ -e $kit_agent/bin/$kit_name ]] && find_executable "$1"; then
         [[ $kit_executable == /* ]] || kit_executable=$PWD/$kit_executable
         # The launcher would only come back here.
         if [[ $kit_executable -ef /usr/local/bin/$kit_name ]]; then kit_executable=$kit_agent/bin/$kit_name; fi
@@ -21,6 +21,13 @@ launch() {
         exit 127
     fi
     exec -- "${kit_command[@]}"
+}
+
+# Sets kit_executable, without the fork that $(type -P) would cost each launch.
+find_executable() {
+    kit_executable=$1
+    if [[ $1 != */* ]]; then hash -- "$1" 2>/dev/null && kit_executable=${BASH_CMDS[$1]-} || return 1; fi
+    [[ -f $kit_executable && -x $kit_executable ]]
 }
 
 run_prelaunch() {
