@@ -54,7 +54,7 @@ def build(
         note(f"Wrote {project.lock_path}: {', '.join(changes(old, project.lock))}.")
 
     write_folder(request.folder, project.render(link=engine.has_copy_link))
-    # The first look-up loads Docker's SDK, a third of a cached build's time, so it runs alongside.
+    # The first look-up has to load Docker's SDK, and a cached build need not wait for that.
     with ThreadPoolExecutor() as pool:
         left_out = pool.submit(engine.left_out, request)
         try:
