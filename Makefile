@@ -9,8 +9,9 @@ WITH_ENGINE := tests/offline/with-engine
 image: $(VENV)/installed
 	$(WITH_ENGINE) sh -c 'imagekit build --tag agent-runtime:latest && imagekit verify agent-runtime:latest'
 
+# A third process keeps two cores busy while one waits for its turn to build.
 test: lint
-	$(WITH_ENGINE) pytest --numprocesses 2 --dist loadfile
+	$(WITH_ENGINE) pytest --numprocesses 3 --dist loadfile --durations 15
 
 test-unit: $(VENV)/installed-dev
 	$(VENV)/bin/pytest tests/unit

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import settings
@@ -22,6 +23,14 @@ def pytest_terminal_summary(terminalreporter):
         NO_ENGINE in str(report.longrepr) for report in terminalreporter.stats.get("skipped", ())
     ):
         terminalreporter.write_sep("!", NO_ENGINE, yellow=True)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _children_hear_signals():
+    """Under nohup or in the background these are ignored, and each child would inherit that."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

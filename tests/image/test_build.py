@@ -44,8 +44,8 @@ def sources(containers):
     }
 
 
-def test_a_spec_with_its_own_node_packages_env_and_labels(tmp_path, containers_of, full_image):
-    spec = {"node": "24", "agents": ["gemini"], "packages": ["jq"]}
+def test_a_spec_with_its_own_packages_env_and_labels(tmp_path, containers_of, full_image):
+    spec = {"agents": ["gemini"], "packages": ["jq"]}
     spec["env"] = {**TYPED, "GEMINI_API_KEY_FILE": "/run/secrets/gemini"}
     spec["labels"] = {f"test.{name}": value for name, value in TYPED.items()}
     tag = build_image(tmp_path, json.dumps(spec, ensure_ascii=False), "imagekit-test:custom")
@@ -54,9 +54,8 @@ def test_a_spec_with_its_own_node_packages_env_and_labels(tmp_path, containers_o
     assert {name: environment[name] for name in TYPED} == TYPED
     labels = json.loads(docker("image", "inspect", "-f", "{{json .Config.Labels}}", tag).stdout)
     assert spec["labels"].items() <= labels.items()
-    assert re.search(r"ok +Node +v24\.", imagekit("verify", tag).stdout)
 
-    # Another OS layer, and another Node to install with, leave the agent's layer as it is.
+    # Another OS layer leaves the agent's layer as it is.
     assert layers(tag)[0] != layers(full_image)[0]
     assert layers(tag)[-2] in layers(full_image)
 

@@ -143,17 +143,7 @@ def test_an_interrupted_run_leaves_the_old_lock_whole(project, interruption):
     before = {path: path.read_bytes() for path in project.iterdir()}
     (project / "imagekit.yaml").write_text(UNPINNED)
     before[project / "imagekit.yaml"] = UNPINNED.encode()
-    # A test run that was started in the background hands down a deaf ear for SIGINT.
-    command = [
-        "env",
-        "--default-signal",
-        *IMAGEKIT,
-        "lock",
-        "--upgrade",
-        "moo",
-        "pymoo",
-        "--verbose",
-    ]
+    command = [*IMAGEKIT, "lock", "--upgrade", "moo", "pymoo", "--verbose"]
     with subprocess.Popen(command, cwd=project, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "resolve-agents.sh" in line)
         process.send_signal(interruption)

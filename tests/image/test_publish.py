@@ -31,7 +31,7 @@ def registry(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def release(registry, tmp_path_factory):
-    """Version 1.2.3, published with every default. The other tests try to move its tags."""
+    """Version 1.2.3, uncompressed, which is quick. The other tests try to move its tags."""
     spec = SLIM + f"labels: {{{OCI}description: 'Ours, not \"derived\"'}}\n"
     user = Publisher(tmp_path_factory.mktemp("release"), registry.host, spec)
     remote = f"https://someone:{REMOTE_PASSWORD}@git.invalid/AcMe/Agents.git"
@@ -39,7 +39,7 @@ def release(registry, tmp_path_factory):
     user.docker_config.write_text(CONFIG)
     keychain = write_script(user.docker_config.with_name("docker-credential-empty"), KEYCHAIN)
     path = {"PATH": f"{keychain.parent}:{os.environ['PATH']}"}
-    result = user.imagekit("build", "--push", "ghcr", "--json", env=path)
+    result = user.imagekit("build", "--push", "ghcr", "--compression=none", "--json", env=path)
     yield SimpleNamespace(
         **json.loads(result.stdout),
         user=user,
@@ -96,11 +96,6 @@ def test_the_pushed_image_is_pulled_back_and_passes_verify(release, user):
     user.clean_up()
 
 
-def test_layers_arrive_as_zstd(registry, release):
-    types = {layer["mediaType"] for layer in registry.manifest(REPOSITORY, "1.2.3")["layers"]}
-    assert types == {"application/vnd.oci.image.layer.v1.tar+zstd"}
-
-
 def test_labels_link_the_source_and_the_specs_own_win(registry, release):
     manifest = registry.manifest(REPOSITORY, "1.2.3")
     config = registry.get(f"{REPOSITORY}/blobs/{manifest['config']['digest']}")
@@ -138,7 +133,7 @@ def test_a_login_that_may_only_read_is_found_before_the_build(user_of_gateway):
 def test_an_image_that_fails_verify_is_not_pushed(user):
     (user.folder / "imagekit.yaml").write_text(BROKEN)
     before = user.local_tags()
-    result = user.push(compression="none", status=1)
+    result = user.push(status=1)
     assert "npm prefix -g: expected '/usr/local'" in result.stderr
     assert "No release tag moved" in result.stderr
     assert user.local_tags() == before
@@ -147,7 +142,7 @@ def test_an_image_that_fails_verify_is_not_pushed(user):
 @pytest.mark.usefixtures("_nothing_moves")
 def test_a_registry_that_goes_away_mid_push_moves_no_tag(gateway, user_of_gateway):
     gateway.goes_away_at = lambda method, path: method in ("PUT", "PATCH") and "/blobs/" in path
-    result = user_of_gateway.push(compression="none", status=1)
+    result = user_of_gateway.push(status=1)
     assert gateway.is_gone
     assert "The upload failed" in result.stderr
     assert "No release tag moved" in result.stderr
@@ -158,7 +153,7 @@ def test_tags_that_are_cut_short_say_which_moved(registry, release, gateway, use
     gateway.goes_away_at = lambda method, path: path.endswith("/manifests/second")
     user_of_gateway.log_in(WRITE_TOKEN)
     tags = ("--tag=latest", "--tag=first", "--tag=second")
-    result = user_of_gateway.push(*tags, compression="zstd", env={"GITHUB_TOKEN": None}, status=1)
+    result = user_of_gateway.push(*tags, env={"GITHUB_TOKEN": None}, status=1)
     assert "Moved: first. Not tried: latest." in result.stderr
     found = registry.tags(REPOSITORY)
     assert found["latest"] == release.digest != found["first"]

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.support.commands import build_image, imagekit
+from tests.support.commands import build_image, imagekit, layers
 
 
 def test_two_cold_builds_of_all_five_agents_give_one_digest(tmp_path):
@@ -11,6 +11,13 @@ def test_two_cold_builds_of_all_five_agents_give_one_digest(tmp_path):
     first, second = (json.loads(imagekit(*command, cwd=tmp_path).stdout) for _ in range(2))
     assert len(first["agents"]) == 5
     assert first["digest"] == second["digest"]
+
+
+def test_another_node_verifies_and_leaves_an_agents_layer_as_it_is(tmp_path, full_image):
+    tag = build_image(tmp_path, "{node: 24, agents: [gemini]}", "imagekit-test:node")
+    assert re.search(r"ok +Node +v24\.", imagekit("verify", tag).stdout)
+    assert layers(tag)[0] != layers(full_image)[0]
+    assert layers(tag)[-2] in layers(full_image)
 
 
 def test_real_custom_agents_and_an_older_catalogue_version(tmp_path, containers_of):

@@ -52,9 +52,7 @@ def test_all_five_agents_start_on_arm64(site, user):
 
 
 def test_a_push_of_two_platforms_verifies_each_and_gives_one_index(registry, user):
-    result = user.push(
-        *(f"--platform={name}" for name in PLATFORMS), compression="none", **EMULATED
-    )
+    result = user.push(*(f"--platform={name}" for name in PLATFORMS), **EMULATED)
     assert all(f"Verifying {name}" in result.stderr for name in PLATFORMS)
     assert registry.digest(REPOSITORY, "latest") == json.loads(result.stdout)["digest"]
     index = registry.manifest(REPOSITORY, "latest")
@@ -65,17 +63,14 @@ def test_a_push_of_two_platforms_verifies_each_and_gives_one_index(registry, use
 def test_no_tag_moves_if_only_arm64_is_broken(registry, user):
     with (user.folder / "imagekit.yaml").open("a") as spec:
         spec.write("\nhooks: {enter: [sh, -c, 'test $(uname -m) != aarch64']}\n")
-    result = user.push(
-        f"--platform={','.join(PLATFORMS)}", compression="none", status=1, **EMULATED
-    )
+    result = user.push(f"--platform={','.join(PLATFORMS)}", status=1, **EMULATED)
     assert "The image for linux/arm64 breaks the contract" in result.stderr
     assert registry.tags(REPOSITORY) == {}
 
 
 def test_promote_joins_a_candidate_of_each_platform(registry, user):
     candidates = {
-        name: user.pushed("--candidate", f"--platform={name}", compression="none", **EMULATED)
-        for name in PLATFORMS
+        name: user.pushed("--candidate", f"--platform={name}", **EMULATED) for name in PLATFORMS
     }
     assert all(tag.startswith("candidate-") for tag in registry.tags(REPOSITORY))
 

@@ -1,8 +1,8 @@
-"""What is passed to buildx for builds beyond one machine."""
+"""What is passed to buildx for a push, and for builds beyond one machine."""
 
 import pytest
 
-from tests.support.publishing import LOGIN, REPOSITORY, Publisher, make_checkout
+from tests.support.publishing import LOGIN, OWNER, REPOSITORY, Publisher, make_checkout
 from tests.support.registry import serve_registry
 
 
@@ -19,9 +19,20 @@ def user(registry, tmp_path):
     user.clean_up()
 
 
+def test_layers_arrive_as_zstd_and_are_pulled_back(registry, user):
+    user.imagekit("build", "--push=ghcr", f"--owner={OWNER}")
+    types = {layer["mediaType"] for layer in registry.manifest(REPOSITORY, "latest")["layers"]}
+    assert types == {"application/vnd.oci.image.layer.v1.tar+zstd"}
+
+    user.clean_up()
+    user.log_in()
+    user.docker("pull", image := f"{registry.host}/{REPOSITORY}:latest")
+    user.imagekit("verify", image)
+
+
 def test_the_registry_cache_is_written_and_read_with_the_token(registry, user):
     cache = f"type=registry,ref={registry.host}/{REPOSITORY}/cache:amd64"
-    user.push("--candidate", f"--cache-to={cache}", compression="none")
+    user.push("--candidate", f"--cache-to={cache}")
     assert list(registry.tags(f"{REPOSITORY}/cache")) == ["amd64"]
 
     user.log_in()
@@ -33,7 +44,7 @@ def test_the_registry_cache_is_written_and_read_with_the_token(registry, user):
 
 def test_provenance_is_pushed_and_survives_promote(registry, user):
     make_checkout(user.folder, "https://someone:dummy-password@git.invalid/acme/agents.git")
-    pushed = user.pushed("--provenance", "--candidate", "--builder=default", compression="none")
+    pushed = user.pushed("--provenance", "--candidate", "--builder=default")
     user.imagekit("promote", pushed["candidate"], "--tag=attested")
 
     _image, attestation = registry.manifest(REPOSITORY, "attested")["manifests"]

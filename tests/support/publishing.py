@@ -53,7 +53,7 @@ class Publisher:
     def docker(self, *arguments, **options):
         return docker(*arguments, env=self.env, **options)
 
-    def push(self, *arguments, compression="gzip", **options):
+    def push(self, *arguments, compression="none", **options):
         chosen = ("--push=ghcr", f"--owner={OWNER}", f"--compression={compression}")
         return self.imagekit("build", *chosen, "--json", *arguments, **options)
 
