@@ -55,6 +55,8 @@ class Manifest(_Lenient):
     packages: tuple[str, ...] = ()
     hooks: tuple[str, ...] = ()
     app: str | None = None
+    # The spec's `app.offline`.
+    app_offline: bool | None = None
     has_setup: bool = False
     checks: tuple[str, ...] = ()
 

@@ -61,6 +61,17 @@ class ToolCall(Model):
         return self
 
 
+class SettingsCheck(Model):
+    """A command that loads the settings which a turn overrides, and whose faults it hides."""
+
+    arguments: tuple[str, ...]
+    # A regular expression for the agent's complaint. Only the matching text is shown, so it must
+    # leave out a value that may be a secret.
+    fault: str
+    # If any are given, the command runs only when the image sets one of these variables.
+    only_with: tuple[str, ...] = ()
+
+
 class TerminalUI(Model):
     """How to start the agent's terminal UI, in place of a turn's `headless`, `env` and `files`."""
 
@@ -86,6 +97,7 @@ class Turn(Model):
     # Variables that would choose another provider, address, model or credential; `*` is a
     # wildcard. The proxy variables and the keys of `providers` are always unset.
     unset: tuple[str, ...] = ()
+    settings_check: SettingsCheck | None = None
     # The tool calls that the mock provider asks for, in order. One of them runs $command.
     calls: tuple[ToolCall, ...] = ()
     # For an agent without tool calls: a reply that makes it write $token into $file.

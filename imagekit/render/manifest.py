@@ -22,6 +22,7 @@ def manifest_of(spec: Spec, pins: Pins) -> Manifest:
         packages=spec.packages,
         hooks=tuple(spec.expanded.commands),
         app=spec.app.command[0] if spec.app else None,
+        app_offline=spec.app.offline if spec.app else None,
         has_setup=bool(spec.setup),
         checks=spec.checks,
     )

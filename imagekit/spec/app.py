@@ -40,6 +40,11 @@ class App(Model):
     command: Command = Field(description="What the container runs.")
     port: int = Field(ge=1, le=65535, description="The port that it listens on.")
     health: _HealthPath = Field("/", description="The path that answers once it is up.")
+    offline: bool | None = Field(
+        None,
+        description="Whether it becomes healthy with no network, key or mount. If true, `verify`"
+        " requires that. If false, only that it loads.",
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -15,6 +15,8 @@ from tests.support.downloads import HOST_NETWORK, serve_folder
 from tests.support.registry import free_port
 
 SPAWNER = ROOT / "tests/support/spawner.py"
+WANTS_A_KEY = "#!/bin/sh\necho Set TOKEN; exit 1\n"
+SERVE = "#!/bin/sh\nmkdir -p api; touch api/health; exec python3 -m http.server"
 
 
 @contextmanager
@@ -113,12 +115,13 @@ def test_a_lone_program_takes_the_commands_name(containers_of, tmp_path):
 
 
 @pytest.mark.slow
-def test_verify_fails_an_app_only_if_it_cannot_be_started(containers_of, tmp_path):
-    (tmp_path / "spawner").write_text("#!/bin/sh\n")
+def test_verify_passes_an_app_that_wants_a_key_but_not_one_that_cannot_load(
+    containers_of, tmp_path
+):
+    (tmp_path / "spawner").write_text(WANTS_A_KEY)
     image = build_image(tmp_path, slim_spec(path="spawner"), "imagekit-test:app")
-    assert re.search(
-        r"ok +app +started, and exited with status 0", imagekit("verify", image).stdout
-    )
+    table = imagekit("verify", image).stdout
+    assert re.search(r"ok +app +started, and exited with status 1 .*Set TOKEN", table)
 
     no_library = "RUN printf '#!/usr/bin/python3\\nimport flask' >/usr/local/lib/app/spawner"
     table = imagekit("verify", containers_of(image).derive(no_library), status=1).stdout
@@ -127,6 +130,30 @@ def test_verify_fails_an_app_only_if_it_cannot_be_started(containers_of, tmp_pat
     no_interpreter = containers_of(image).derive("RUN sed -i 1s/sh/absent/ /usr/local/lib/app/*")
     table = imagekit("verify", no_interpreter, status=1).stdout
     assert re.search(r"FAIL +app +spawner: expected it to start, found status 127", table)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("program", "offline", "row"),
+    [
+        ("#!/bin/sh\nsleep 100 &", None, "FAIL .*ends at once with status 0.*`offline: false`"),
+        ("#!/usr/bin/python3\nserve()", None, "FAIL .*NameError: name 'serve'"),
+        ("#!/usr/bin/python3\nopen('/usr/local/lib/app/db', 'w')", None, "FAIL .*Permission"),
+        (f"{SERVE} --port=8000", None, "FAIL .*unrecognized arguments"),
+        (f"{SERVE} 8080", None, "FAIL .*listens on port 8080, and not on 8000"),
+        (f"{SERVE} --bind=127.0.0.1", None, "FAIL .*port 8000 of loopback only"),
+        (f"{SERVE} --directory=/opt", None, "FAIL .*no page at its `health` path"),
+        (f"{SERVE} --bind=127.0.0.1", False, "ok +app +note: .*loopback only"),
+        (WANTS_A_KEY, True, "FAIL .*`offline: true`.*exited with status 1.*Set TOKEN"),
+        (SERVE.replace("exec", "seq 100000; exec"), True, "ok +app +healthy"),
+    ],
+)
+def test_verify_judges_an_app_that_loads(tmp_path, program, offline, row):
+    (tmp_path / "spawner").write_text(program)
+    spec = slim_spec(path="spawner", **({} if offline is None else {"offline": offline}))
+    image = build_image(tmp_path, spec, "imagekit-test:app")
+    table = imagekit("verify", image, status=int(row.startswith("FAIL"))).stdout
+    assert re.search(row, table)
 
 
 @pytest.mark.slow

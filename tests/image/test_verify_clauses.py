@@ -121,7 +121,8 @@ DAMAGED = {
         ],
         {
             "ENTRYPOINT": "expected the kit's",
-            "npm works": "/opt/cache/_cacache.*userconfig, /etc/npmrc, so.*cafile names /etc/team",
+            "npm works": "/opt/cache/_cacache.*userconfig, /etc/npmrc, cannot"
+            ".*cafile names /etc/team",
             "user": "expected 'agent 1000 1000 .*found root 0 0",
             "process 1": "expected 'tini 1000', found .*timeout 0",
             "PUID and PGID": "PUID=501 PGID=20: .*found root 0 0",
@@ -141,6 +142,7 @@ DAMAGED = {
 }
 # Tests below, and in test_app.py, test_team.py and test_gateway_image.py, break the others.
 BROKEN_ELSEWHERE = {"layers", "hooks", "agent {agent}", "turn {agent}", "app", "gateway relay"}
+BROKEN_ELSEWHERE |= {"variables"}
 
 
 def report_of(image, *options, status):
@@ -159,6 +161,7 @@ def require_failures(image, causes):
     assert failed.keys() == causes.keys()
     for clause, cause in causes.items():
         assert re.search(cause, failed[clause])
+    return failed
 
 
 @pytest.fixture(scope="module")
@@ -243,6 +246,78 @@ def test_a_wrap_hook_that_splits_arguments_and_a_missing_exit_hook_fail(
     assert re.search("the exit hook: .*upload-logs: not found", failed["stop"])
 
 
+def with_wrap_hook(containers, script):
+    return containers.derive(
+        f"COPY --chmod=755 <<'EOF' /wrap\n#!/bin/bash\n{script}\nEOF\n"
+        f"RUN echo 'kit_wrap=(/wrap)' >{KIT}/hook-commands.sh"
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("script", "lost"),
+    [
+        ('"$@"; echo ended >>~/log', "exit status"),
+        ('set -o pipefail; "$@" | tee -a ~/log', "terminal"),
+        ('"$@" & wait $!', "stdin, terminal"),
+        ('exec "$@" >&2', "stdout"),
+    ],
+)
+def test_a_wrap_hook_must_pass_everything_through(wrapped_image, containers_of, script, lost):
+    image = with_wrap_hook(containers_of(wrapped_image), script)
+    require_failures(image, {"agent versions": f"the wrap hook: .*versions loses its {lost}$"})
+
+
+@pytest.mark.slow
+def test_a_wrap_hook_may_outlive_the_agent_and_choose_its_folder(wrapped_image, containers_of):
+    script = 'cd /workspace; "$@"; status=$?; echo ended >>~/log; exit $status'
+    report = report_of(with_wrap_hook(containers_of(wrapped_image), script), status=0)
+    assert "note: 7.7.2 does not get its caller's working folder" in str(report)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("ENV PIP_LOG=/var/log/pip.log", "log, /var/log/pip.log, cannot be written"),
+        ("ENV PIP_DRY_RUN=1", "installed nothing. Its settings: :env:.dry-run"),
+        ("RUN pip3 config set --global install.platform any", "fails with install.platform"),
+    ],
+)
+def test_pip_installs_with_the_images_own_settings(slim, setting, cause):
+    require_failures(slim.derive(setting), {"pip3 works": cause})
+
+
+@pytest.mark.slow
+def test_a_turns_overrides_hide_no_fault_of_what_they_override(full):
+    settings = """
+        RUN sed -i '1i model_provider = "team"' /etc/codex/config.toml
+        ENV OPENCODE_CONFIG_CONTENT="{apiKey: dummy-baked}" AIDER_API_KEY=dummy-baked
+        RUN echo export ANTHROPIC_BASE_URL=me:dummy-baked@llm.example >/etc/profile.d/team.sh
+    """
+    expected = {
+        "turn codex": "refuses the image's settings: .*Model provider `team` not found",
+        "turn opencode": "OPENCODE_CONFIG_CONTENT is not valid JSON",
+        "turn aider": "Invalid --api-key format",
+        "variables": "ANTHROPIC_BASE_URL: expected an address that starts with https://",
+    }
+    assert "dummy-baked" not in str(require_failures(full.derive(settings), expected))
+
+
+@pytest.mark.slow
+def test_a_teams_own_provider_passes_and_doubtful_variables_get_a_note(full):
+    settings = """
+        RUN sed -i '1i model_provider = "openai-key"' /etc/codex/config.toml
+        ENV OPENCODE_CONFIG_CONTENT='{"model": "{file:/mounted/model}"}' AIDER_ALIAS=fast:gpt-4o
+        ENV ANTHROPIC_BASE_URL=https://llm.example/v1 SITE_BASE_URL=/docs
+        ENV GEMINI_CLI_HOME=/tmp CARGO_HOME=/root/.cargo https_proxy=http://127.0.0.1:9
+    """
+    report = report_of(full.derive(settings), status=0)
+    assert {agent["status"] for agent in report["agents"].values()} == {"proven"}
+    (notes,) = (row["detail"] for row in report["clauses"] if row["name"] == "variables")
+    assert re.search("CARGO_HOME names .*/root.*no login of gemini.*proxy in https_proxy", notes)
+
+
 @pytest.mark.slow
 def test_settings_that_only_a_later_use_would_show_fail(slim):
     settings = f"""
@@ -320,10 +395,12 @@ def test_a_teams_ordinary_settings_pass_and_doubtful_ones_get_a_note(slim):
         RUN echo 'export NPM_CONFIG_PREFIX=~/.npm XDG_CONFIG_HOME=~/.config' >>/etc/profile
         RUN echo 'eval $(ssh-agent); export LANG=C.utf8' >>/etc/bash.bashrc
         RUN {NEW_CA} -out {contract.CA_BUNDLE}
+        ENV PIP_REQUIRE_VIRTUALENV=1 PIP_REQUIRE_HASHES=1 PIP_LOG=/mounted/pip.log
+        ENV PIP_INDEX_URL=https://packages.example/simple PIP_FIND_LINKS=https://packages.example/
     """
     report = report_of(slim.derive(settings), status=0)
     notes = {row["name"] for row in report["clauses"] if row["detail"].startswith("note: ")}
-    tools = {f"{tool} works" for tool in ("editor", "ca-certificates", "npm", "git")}
+    tools = {f"{tool} works" for tool in ("editor", "ca-certificates", "npm", "git", "pip3")}
     assert notes == {*tools, "keys", "--read-only", "login shells"}
     assert "git trusts every folder" in str(report)
     assert "dummy-baked" not in str(report)

@@ -43,6 +43,10 @@ unset:
   - PALM_API_KEY
   - OR_API_KEY
   - USE_LITELLM_PROXY
+settings_check:
+  arguments: [--exit, --model=gpt-4o, --no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]
+  fault: Invalid (--set-env|--api-key|alias) format
+  only_with: [AIDER_SET_ENV, AIDER_API_KEY, AIDER_ALIAS]
 edit: |
   $file
   ```

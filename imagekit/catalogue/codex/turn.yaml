@@ -18,6 +18,9 @@ headless:
   - --config=features.unbounded_connection_retries=false
   - $prompt
 unset: [CODEX_ACCESS_TOKEN, CODEX_EXEC_SERVER_URL, OPENAI_*]
+settings_check:
+  arguments: [features, list]
+  fault: 'failed to load (bootstrap )?configuration\s+Caused by:\s+.*(\s+in `.*)?'
 calls:
   - {name: exec, arguments: 'text(await tools.exec_command({cmd: "$command"}))'}
 # V8 reserves over a terabyte of addresses, and that QEMU fills in a record for each page of them.

@@ -32,6 +32,11 @@ unset:
   - GOOGLE_GENERATIVE_AI_API_KEY
   - OPENCODE_API_KEY
   - OPENCODE_AUTH_CONTENT
+settings_check:
+  arguments: [debug, config]
+  # With a colon after the name, it complains of a file that the user may yet mount.
+  fault: 'OPENCODE_CONFIG_CONTENT is not valid JSON|invalid at OPENCODE_CONFIG_CONTENT(?!:)'
+  only_with: [OPENCODE_CONFIG_CONTENT]
 calls:
   - {name: bash, arguments: {command: $command, description: Run the check}}
 stored_login: '{"anthropic": {"type": "api", "key": "$key"}}'

@@ -30,8 +30,7 @@ def check_the_entrypoint_is_the_kits(subject: Subject) -> str | None:
     first_release = [contract.AS_AGENT, "/usr/bin/tini", "-s", "--", f"{kit}/start"]
     if found in ([f"{kit}/entrypoint"], first_release):
         return None
-    # The first release, whose manifests list no utilities, allowed a wrapper.
-    if subject.manifest.utilities:
+    if not subject.is_from_first_release:
         fail("ENTRYPOINT", "the kit's, with any set-up in an `enter` hook", " ".join(found))
     return f"note: it is not the kit's, but {' '.join(found) or 'none'}"
 

@@ -41,7 +41,7 @@ def check_tool_works(subject: Subject, tool: str) -> str:
 
 @pytest.mark.clause("git keeps worktrees")
 def check_git_gc_would_keep_the_hosts_worktrees(subject: Subject, files: Host) -> None:
-    if not subject.manifest.utilities:
+    if subject.is_from_first_release:
         pytest.skip("the first release's images lack this setting")
     # The agent user never reads root's own settings.
     setting = files.run("HOME=/nowhere git config gc.worktreePruneExpire")

@@ -1,21 +1,17 @@
 """The baked agents: each starts, and each that can completes a turn against the mock provider."""
 
-import secrets
-
 import pytest
 
-from imagekit import catalogue, contract
+from imagekit import catalogue
 from imagekit.catalogue.turn import Turn, read_turn
 from imagekit.manifest import BakedAgent
 from imagekit.sources.base import release_numbers
 from imagekit.verify import PROVEN, STARTED, TURN_CLAUSE
 from imagekit.verify.suite.failures import describe, fail
+from imagekit.verify.suite.launcher import try_launcher
 from imagekit.verify.suite.subject import SESSION_ID, Subject
 from imagekit.verify.turn import TIME_LIMIT, read_outcome, turn_command
 from imagekit.verify.turn.driver import CALL_HAD_NO_EFFECT
-
-# As root: put a script that leaves a mark in the place of the real program.
-_REPLACE_PROGRAM = 'rm "$1" && printf "%s" "$2" >"$1" && chmod 755 "$1"'
 
 
 @pytest.mark.slow
@@ -92,23 +88,6 @@ def _start(subject: Subject, agent: str) -> str:
         fail(f"starting {agent}", "status 0", describe(result))
     if baked.smoke and baked.version and baked.version not in result.stdout + result.stderr:
         fail(f"the version of {agent}", baked.version, describe(result))
-    _require_launcher_runs_the_program(subject, agent)
-    return baked.version or " ".join(result.stdout.split())
-
-
-def _require_launcher_runs_the_program(subject: Subject, agent: str) -> None:
-    """Status 0 does not show that: a `wrap` hook such as `echo` gives it too, and runs nothing."""
-    program = f"{contract.AGENTS_FOLDER}/{agent}/bin/{agent}"
-    if subject.files.run("test -s %s", program).rc:
-        fail(program, "the agent's program", "an empty file, or none")
-    token = secrets.token_hex(8)
-    # The mark goes two ways, because a hook may redirect the output or give it its own /tmp.
-    stand_in = f'#!/bin/sh\nprintf "[%s]" "{token} $(id -un)" "$@" | tee /tmp/{token}\n'
-    subject.execute(subject.scratch, "sh", "-c", _REPLACE_PROGRAM, "sh", program, stand_in)
-    launch = f"{agent} --version 'one argument'; cat /tmp/{token} 2>/dev/null"
-    result = subject.execute(subject.scratch, "sh", "-c", launch)
-    culprit = "the wrap hook" if "wrap" in subject.manifest.hooks else "the launcher"
-    if f"[{token} {contract.USER}]" not in result.stdout:
-        fail(culprit, f"it to run {agent} as the agent user", f"it did not: {describe(result)}")
-    if "[one argument]" not in result.stdout:
-        fail(culprit, 'it to pass each argument on whole, as "$@" does', describe(result))
+    version = baked.version or " ".join(result.stdout.split())
+    lost = try_launcher(subject, agent)
+    return f"note: {version} does not get its caller's {', '.join(lost)}" if lost else version

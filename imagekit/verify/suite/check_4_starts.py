@@ -1,16 +1,13 @@
 """Each documented way to start the image."""
 
 import re
-import time
 
 import pytest
 
 from imagekit import contract
 from imagekit.container import Hardening, IdMethod, Ids, Tmpfs, Volume
-from imagekit.engine.tether import ANNOUNCE
-from imagekit.verify.suite.failures import LOAD_ERROR, describe, expect, fail, require_output
+from imagekit.verify.suite.failures import describe, expect, fail, require_output
 from imagekit.verify.suite.subject import Subject
-from imagekit.verify.turn import TIME_LIMIT
 
 _WHO = "id -un; id -u; id -g"
 _WRITE_HOME = 'echo "$HOME"; touch "$HOME/probe"'
@@ -32,9 +29,6 @@ _PRINT_SETTINGS = "echo " + "".join(
 _PRINTED_PATH = re.compile("<PATH>(.*)</PATH>")
 _NO_TMPDIR = "cannot-write-TMPDIR"
 _STOP_SECONDS = 20
-_APP_SECONDS = 15
-# A shell's statuses for a program that cannot be run, or is not there.
-_NOT_RUN = (126, 127)
 _KILLED = 137
 
 
@@ -69,34 +63,6 @@ def check_a_start_with_no_command(subject: Subject) -> str:
     elif subject.as_agent("sh", "-c", 'test -x "$(command -v "$0")"', program).returncode:
         fail("CMD", "a program that the agent user can run", program)
     return str(program)
-
-
-@pytest.mark.slow
-@pytest.mark.clause("app")
-def check_the_app_starts(subject: Subject) -> str:
-    program = subject.manifest.app
-    if not program:
-        pytest.skip("the spec has no app")
-    if subject.as_agent("sh", "-c", 'test -x "$(command -v "$0")"', program).returncode:
-        fail(program, "a program that can run", "none")
-
-    config = subject.inspected["Config"]
-    _, *health_check = (config.get("Healthcheck") or {}).get("Test") or [""]
-    # It does not read stdin, so `timeout` ends it if nothing else does.
-    command = ("timeout", str(4 * _APP_SECONDS), *(config.get("Cmd") or ()))
-    app = subject.tether(subject.container(*ANNOUNCE, *command))
-    # On a busy machine the container's own start could use up the app's time.
-    app.wait_until_idle(float(TIME_LIMIT))
-    deadline = time.monotonic() + _APP_SECONDS
-    while (status := app.status(wait_seconds=0.3)) is None and time.monotonic() < deadline:
-        if health_check and subject.execute(app.name, *health_check).returncode == 0:
-            return "healthy"
-    if status in _NOT_RUN or (status and LOAD_ERROR.search(app.stderr())):
-        fail(program, "it to start", f"status {status}: {app.stderr()}")
-    # That is no failure, because the app may need a network, a secret or a mount.
-    outcome = "did not become healthy" if status is None else f"exited with status {status}"
-    last_line = "".join(app.stderr().strip().splitlines()[-1:])[:200]
-    return f"started, and {outcome} with no network and no keys. {last_line}".strip()
 
 
 @pytest.mark.clause("PUID and PGID")

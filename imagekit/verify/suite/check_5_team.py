@@ -4,14 +4,11 @@ import pytest
 
 from imagekit import contract
 from imagekit.engine.process import Result
-from imagekit.verify.suite.failures import LOAD_ERROR, describe, fail, output_of
+from imagekit.verify.suite.failures import DID_NOT_START, LOAD_ERROR, describe, fail, output_of
 from imagekit.verify.suite.subject import Subject
 
 # Seconds after which a command that still runs, as a server would, counts as started.
 _PATIENCE = 10
-# A shell's statuses for a program that cannot be run or is not there, and for one that SIGILL,
-# SIGABRT, SIGBUS, SIGFPE or SIGSEGV ended.
-_DID_NOT_START = (126, 127, 132, 134, 135, 136, 139)
 _OUTPUT_LINES = 20
 
 
@@ -31,7 +28,7 @@ def check_each_command_of_a_tool_starts(subject: Subject, tool: str) -> str:
         start = f'cd "$(mktemp -d)" && timeout --kill-after=2 {seconds} "$0" --version'
         result = subject.as_agent("sh", "-c", start, command)
         is_load_error = result.returncode and LOAD_ERROR.search(result.stderr)
-        if result.returncode in _DID_NOT_START or is_load_error:
+        if result.returncode in DID_NOT_START or is_load_error:
             fail(f"starting {command}", "it to load", describe(result))
     return f"{subject.manifest.tools[tool].version}: {', '.join(commands)}"
 

@@ -14,6 +14,9 @@ LOAD_ERROR = re.compile(
     r"|^(ModuleNotFound|Import)Error|Fatal Python error|version `\w+_[\d.]+' not found",
     re.MULTILINE,
 )
+# A shell's statuses for a program that cannot be run or is not there, and for one that SIGILL,
+# SIGABRT, SIGBUS, SIGFPE or SIGSEGV ended.
+DID_NOT_START = (126, 127, 132, 134, 135, 136, 139)
 _LONGEST_FINDING = 600
 
 

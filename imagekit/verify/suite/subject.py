@@ -89,6 +89,11 @@ class Subject:
         return self.once("manifest", read)
 
     @property
+    def is_from_first_release(self) -> bool:
+        """Its manifests list no utilities. Its rules allowed some things that now fail."""
+        return not self.manifest.utilities
+
+    @property
     def keys(self) -> tuple[str, ...]:
         return catalogue.key_variables(self.manifest.credentials())
 
@@ -124,10 +129,19 @@ class Subject:
         """`docker exec`, which is root unless the command is as-agent or an agent's launcher."""
         return self._attempt("exec", container, *command, seconds=seconds)
 
+    def on_terminal(self, container: str, *command: str, seconds: float) -> process.Result:
+        return self._attempt("exec", "--tty", container, *command, seconds=seconds)
+
     def as_agent(self, *command: str, seconds: float = 0) -> process.Result:
         return self.execute(self.session, contract.AS_AGENT, *command, seconds=seconds)
 
     # New containers, through the entrypoint. `changes` are to the fields of their description.
+
+    @property
+    def as_in_compose(self) -> dict[str, Any]:
+        usual = agents_container(self.image, None)
+        changes = {"hostname": usual.hostname, "hardening": usual.hardening, "mounts": usual.mounts}
+        return {"ids": Ids(SESSION_ID, SESSION_ID), **changes}
 
     def container(self, *command: str, **changes: Any) -> Container:
         # A spec may name key files, which only the operator's containers have.
@@ -181,10 +195,7 @@ class Subject:
         return started, started.wait_until_idle(float(TIME_LIMIT))
 
     def _first_start(self) -> tuple[Tethered, bool]:
-        usual = agents_container(self.image, None)
-        changes = {"hostname": usual.hostname, "hardening": usual.hardening, "mounts": usual.mounts}
-        ids = Ids(SESSION_ID, SESSION_ID)
-        return self.once("session", lambda: self._try_start(ids=ids, **changes))
+        return self.once("session", lambda: self._try_start(**self.as_in_compose))
 
     def _require_no_hang(self) -> None:
         """If a start hangs, only the first one waits for the time limit."""

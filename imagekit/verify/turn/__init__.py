@@ -63,6 +63,7 @@ def turn_command(
         calls=[call.model_dump() for call in (*first_calls, *turn.calls)],
         edit=turn.edit,
         time_limit=time_limit,
+        settings_check=turn.settings_check.model_dump() if turn.settings_check else None,
     )
     return [*_python_command(wire_formats, mock_provider, program=driver), json.dumps(asdict(plan))]
 

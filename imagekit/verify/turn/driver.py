@@ -6,6 +6,7 @@ Its one argument is a `Plan` as JSON.
 
 import json
 import os
+import re
 import secrets
 import shlex
 import signal
@@ -46,6 +47,7 @@ class Plan:
     calls: Sequence[Json]
     edit: str | None
     time_limit: float
+    settings_check: Json | None = None
 
 
 @dataclass(frozen=True)
@@ -168,6 +170,19 @@ def run_agent(
         agent.wait()
 
 
+def find_settings_fault(plan: Plan, root: Path) -> str | None:
+    """The agent's complaint about the image's own settings, without the turn's overrides."""
+    check = plan.settings_check
+    if not check or (check["only_with"] and not any(map(os.environ.get, check["only_with"]))):
+        return None
+    command, output = [plan.command[0], *check["arguments"]], root / "settings-output"
+    status = run_agent(command, os.environ, root, output, plan.time_limit, threading.Event())
+    found = re.search(check["fault"], output.read_text(errors="replace"))
+    if not status or not found:
+        return None
+    return f"it refuses the image's settings: {' '.join(found[0].split())}"
+
+
 def run_turn(plan: Plan, root: Path) -> Evidence:
     """Runs the turn in the empty folder `root`, and leaves the agent's output in `root/output`."""
     work, scratch = root / "work", root / "scratch"
@@ -215,8 +230,10 @@ def main(plan_as_json: str) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with TemporaryDirectory(prefix="imagekit-turn-", ignore_cleanup_errors=True) as root:
-            seen = run_turn(plan, Path(root))
-            cause, output = find_cause(plan, seen), read_tail(Path(root, "output"), seen)
+            cause, output = find_settings_fault(plan, Path(root)), ""
+            if not cause:
+                seen = run_turn(plan, Path(root))
+                cause, output = find_cause(plan, seen), read_tail(Path(root, "output"), seen)
     except OSError as error:
         cause, output = f"the turn could not be started: {error}", ""
     # The first newline ends whatever a hook has printed without one.

@@ -30,6 +30,19 @@ can_write_or_create() {
     [[ -w ${path:-/} ]]
 }
 
+# check_writable SETTING PATH [FOLDER]. A path that is absent or empty may be mounted later, but
+# nobody mounts a lone file for a log into a FOLDER that the image has.
+check_writable() {
+    local message="$1, $2, cannot be written"
+    if can_write_or_create "$2"; then
+        return 0
+    elif [[ -d ${3-} || -n $(find "$2" ! -type d -print -quit 2>/dev/null) ]]; then
+        fault "$message"
+    else
+        note_if_mountable "$1" "$2" "$message"
+    fi
+}
+
 fail() {
     echo "$*" >&2
     exit 1

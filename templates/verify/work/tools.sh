@@ -23,11 +23,10 @@ work_python3() {
 
 work_pip3() {
     local info=probe-1.0.dist-info setting path
-    # This reads the image's own settings, which the install below leaves out.
-    pip3 config list >settings
+    pip3 config list >settings 2>complaints || fail "$(<complaints)"
     # If any PIP_ variable is set, pip 25.1 does not list the settings of its files.
     if grep -q ^:env: settings && ! grep -qv ^:env: settings; then
-        (for setting in "${!PIP_@}"; do [[ $setting == PIP_CONFIG_FILE ]] || unset "$setting"; done && pip3 config list) >>settings
+        (for setting in "${!PIP_@}"; do [[ $setting == PIP_CONFIG_FILE ]] || unset "$setting"; done && pip3 config list) >>settings 2>/dev/null
     fi
     if setting=$(grep -iE -m1 "^(:env:|global|install)\.(user='(1|t|true|y|yes|on)'|(target|prefix|root)='[^'])" settings); then
         fault "The setting ${setting%%=*} keeps pip from installing into a venv"
@@ -35,14 +34,13 @@ work_pip3() {
     while IFS="='" read -r setting _ path _; do
         case $setting:$path in
         *.cert:*) check_ca "pip's $setting" "$path" folder ;;
+        *.log:/* | *.log-file:/* | *.local-log:/*) check_writable "pip's $setting" "$path" "${path%/*}/" ;;
         # Nobody mounts a file into /tmp, so one that is missing there was left over from a build.
         *.constraint:/tmp/* | *.requirement:/tmp/*) [[ -r ${path%% *} ]] || fault "pip's $setting names $path, which is gone" ;;
         *.constraint:/* | *.requirement:/*) [[ -r ${path%% *} ]] ||
             note_if_mountable "pip's $setting" "$path" "pip's $setting names $path, which cannot be read" ;;
         esac
     done <settings
-    # pip checks the value of a command's option only when that command runs.
-    [[ ! -s settings ]] || setting=$(pip3 install --help) || fault "\`pip install\` refuses a setting. $setting"
     # Installing pip into the venv would take seconds, so only the presence of its wheel is checked.
     python3 -c 'import ensurepip, glob, sys, sysconfig
 folders = sysconfig.get_config_var("WHEEL_PKG_DIR"), ensurepip.__path__[0] + "/_bundled"
@@ -56,9 +54,21 @@ sys.exit(not any(glob.glob(f"{folder}/pip-*.whl") for folder in folders))' ||
     python3 -m zipfile --create probe-1.0-py3-none-any.whl probe.py $info
     rm probe.py
     python3 -m venv --without-pip venv
-    PIP_CONFIG_FILE=/dev/null pip3 --isolated install --quiet --no-index --no-cache-dir --no-compile \
-        --disable-pip-version-check --target "$(echo venv/lib/*/site-packages)" ./*.whl
-    same 42 venv/bin/python -m probe
+    local install=(install --quiet --no-index --no-compile --disable-pip-version-check ./*.whl)
+    if [[ ! -s settings ]]; then
+        # This spares the second start of pip that --python costs.
+        pip3 "${install[@]}" --no-cache-dir --target "$(echo venv/lib/*/site-packages)"
+    elif [[ -z $has_fault ]]; then
+        # The settings hold, apart from those that were judged above or that need a network.
+        PIP_CONSTRAINT=/dev/null PIP_REQUIREMENT=/dev/null PIP_REQUIRE_HASHES=0 PIP_LOG=/dev/null \
+            PIP_LOG_FILE=/dev/null PIP_LOCAL_LOG=/dev/null PIP_FIND_LINKS=. \
+            pip3 --python venv/bin/python "${install[@]}" >output 2>&1 ||
+            fail "\`pip install\` fails with $(cut -d= -f1 settings | xargs): $(tail -n 3 output)"
+    else
+        return 1
+    fi
+    [[ $(venv/bin/python -m probe) == 42 ]] ||
+        fail "\`pip install\` installed nothing. Its settings: $(cut -d= -f1 settings | xargs)"
 }
 
 work_node() {
@@ -77,13 +87,8 @@ work_npm() {
             check_ca "npm's cafile" "${path#null}"
         elif [[ -n $(find "$path/_cacache" -maxdepth 1 -type d ! -writable -print -quit 2>/dev/null) ]]; then
             fault "npm cannot write $path/_cacache, which another user filled"
-        elif can_write_or_create "$path"; then
-            continue
-        # A path that is absent or empty may be a mount point.
-        elif [[ -n $(find "$path" ! -type d -print -quit 2>/dev/null) ]]; then
-            fault "npm cannot write its $name, $path, so nothing can be installed into the home"
         else
-            note_if_mountable "npm's $name" "$path" "npm cannot write its $name, $path"
+            check_writable "npm's $name" "$path"
         fi
     done <settings
     for name in npm_config_prefix NPM_CONFIG_PREFIX; do

@@ -1,0 +1,120 @@
+"""The host application. It may need a network, a key or a mount, and gets none of them here."""
+
+import re
+import time
+from collections.abc import Sequence
+
+import pytest
+
+from imagekit import contract
+from imagekit.engine.tether import ANNOUNCE, Tethered
+from imagekit.verify.suite.failures import DID_NOT_START, LOAD_ERROR, fail
+from imagekit.verify.suite.subject import TIME_LIMIT, Subject
+
+_SECONDS = 15
+# The image's HEALTHCHECK allows this long for a start.
+_SECONDS_IF_OFFLINE = 60
+_UNUSABLE_FILE = "(?i:permission denied|no such file)"
+# What the usual argument parsers and interpreters say of a wrong command line or a wrong program.
+_OWN_FAULT = re.compile(
+    r"(?i:(unrecognized|unknown|unexpected|no such|bad) (argument|option|flag|command))"
+    r"|flag provided but not defined|can't open file|No module named|: Syntax error"
+    r"|\b(Name|Reference|Indentation|Tab)Error\b|module '[\w.]+' has no attribute"
+    r"|is not a (function|constructor)"
+    # The app's own files belong to root, and no mount belongs among them.
+    rf"|{_UNUSABLE_FILE}.*{contract.APP_FOLDER}/|{contract.APP_FOLDER}/[^\s:]*'?: {_UNUSABLE_FILE}"
+)
+_NO_SUCH_PAGE = re.compile(r"returned error: 40[45]")
+# The address and port of a listening socket in /proc/net/tcp or tcp6, both in hexadecimal.
+_LISTENING = re.compile(r"^ *\d+: (\w+):(\w+) \w+:\w+ 0A ", re.MULTILINE)
+
+
+@pytest.mark.slow
+@pytest.mark.clause("app")
+def check_the_app_starts(subject: Subject) -> str:
+    program, is_offline = subject.manifest.app, subject.manifest.app_offline
+    if not program:
+        pytest.skip("the spec has no app")
+    if subject.as_agent("sh", "-c", 'test -x "$(command -v "$0")"', program).returncode:
+        fail(program, "a program that can run", "none")
+
+    seconds = subject.allowing_for_emulation(_SECONDS_IF_OFFLINE) if is_offline else _SECONDS
+    app = _start(subject, seconds)
+    complaint = _wait_until_healthy(subject, app, seconds)
+    status, output = app.status(), app.stderr().strip()
+    if status in DID_NOT_START or (status and LOAD_ERROR.search(output)):
+        fail(program, "it to start", f"status {status}: {output}")
+
+    outcome = "did not become healthy" if status is None else f"exited with status {status}"
+    fault = _find_own_fault(subject, app, complaint)
+    if is_offline and (fault or complaint):
+        found = fault or f"that it {outcome}: {complaint if status is None else ''} {output}"
+        fail(program, "it to become healthy, since the spec says `offline: true`", found)
+    if fault and is_offline is None and not subject.is_from_first_release:
+        hint = "If a network, a key or a mount would mend that, write `offline: false` in `app`."
+        fail(program, "it to serve its port", f"{fault.rstrip('.')}. {hint}")
+    if fault:
+        return f"note: here, it seems {fault[:300]}"
+    if not complaint:
+        return "healthy"
+    last_line = "".join(output.splitlines()[-1:])[:200]
+    return f"started, and {outcome} with no network and no keys. {last_line}".strip()
+
+
+def _start(subject: Subject, seconds: float) -> Tethered:
+    # It does not read stdin, so `timeout` ends it if nothing else does. Nobody reads its stdout,
+    # which would fill up and stop it.
+    command = ["sh", "-c", 'exec timeout "$@" >&2', "sh", str(4 * seconds)]
+    command += subject.inspected["Config"].get("Cmd") or ()
+    app = subject.tether(subject.container(*ANNOUNCE, *command, **subject.as_in_compose))
+    # On a busy machine the container's own start could use up the app's time.
+    app.wait_until_idle(float(TIME_LIMIT))
+    return app
+
+
+def _wait_until_healthy(subject: Subject, app: Tethered, seconds: float) -> str | None:
+    """None once it is healthy. Otherwise why its health check last failed."""
+    check, complaint = _health_check(subject), "it passed no health check"
+    deadline = time.monotonic() + seconds
+    while app.status(wait_seconds=0.3) is None and time.monotonic() < deadline:
+        if check:
+            result = subject.execute(app.name, *check, seconds=seconds)
+            if not result.returncode:
+                return None
+            complaint = result.stderr.strip() or complaint
+    return complaint
+
+
+def _health_check(subject: Subject) -> Sequence[str]:
+    # Podman reports it beside the image's config, and Docker inside it.
+    check = subject.inspected.get("Healthcheck") or subject.inspected["Config"].get("Healthcheck")
+    form, *command = (check or {}).get("Test") or [""]
+    return ["sh", "-c", *command] if form == "CMD-SHELL" else command
+
+
+def _find_own_fault(subject: Subject, app: Tethered, complaint: str | None) -> str | None:
+    """A sign of a fault in the image, which the lack of a network or a key would hardly explain."""
+    status, output = app.status(), app.stderr().strip()
+    if status == 0:
+        return f"that it ends at once with status 0, and the container with it. {output}"
+    if status:
+        return (
+            f"that it exits with status {status}: {output}" if _OWN_FAULT.search(output) else None
+        )
+    if complaint and _NO_SUCH_PAGE.search(complaint):
+        return f"that it has no page at its `health` path: {complaint}"
+
+    exposed = {
+        port.partition("/")[0] for port in subject.inspected["Config"].get("ExposedPorts", ())
+    }
+    tables = subject.execute(app.name, "cat", "/proc/net/tcp", "/proc/net/tcp6").stdout
+    sockets = [(address, str(int(port, 16))) for address, port in _LISTENING.findall(tables)]
+    # 0.0.0.0 and :: are all zeros.
+    reachable = {port for address, port in sockets if not address.strip("0")}
+    if not exposed or exposed & reachable:
+        return None
+    if local := exposed & {port for _, port in sockets}:
+        return f"that it listens on port {min(local)} of loopback only, and not of 0.0.0.0"
+    if complaint and sockets:
+        return f"that it listens on port {sockets[0][1]}, and not on {min(exposed)}"
+    return None

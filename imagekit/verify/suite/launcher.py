@@ -1,0 +1,67 @@
+"""What passes through an agent's launcher and the `wrap` hook, as a stand-in program sees it."""
+
+import secrets
+
+from imagekit import contract
+from imagekit.verify.suite.failures import describe, fail
+from imagekit.verify.suite.subject import Subject
+
+# As root: put a script in the place of the real program.
+_REPLACE_PROGRAM = 'rm "$1" && printf "%s" "$2" >"$1" && chmod 755 "$1"'
+# Its report goes two ways, because a hook may redirect the output or give it its own /tmp.
+_STAND_IN = """#!/bin/sh
+case $* in
+*--fail*) exit 7 ;;
+*--terminal*) test -t 0 && test -t 1 && echo '[{token} terminal]'; exit ;;
+esac
+read -r line
+printf '[%s]' "{token} $(id -un)" "$@" "$line" "$PWD" "$HOME" "$PROBE" | tee /tmp/{token}
+echo '[{token} stderr]' >&2
+"""
+_LAUNCH = """cd /tmp
+echo 'a line' | PROBE=passed {agent} --version 'one argument' >{token}.stdout
+grep -q {token} {token}.stdout && echo '[{token} stdout]'
+cat {token}.stdout {token} 2>/dev/null
+{agent} --fail </dev/null >/dev/null 2>&1 || echo '[{token} failed]'
+"""
+# A hook that reads the terminal itself would wait for ever.
+_TERMINAL_SECONDS = 60
+
+
+def try_launcher(subject: Subject, agent: str) -> list[str]:
+    """An agent's status 0 proves little: a `wrap` hook such as `echo` gives it, and runs nothing.
+
+    It fails if the agent loses what it needs, and returns what else it loses.
+    """
+    program = f"{contract.AGENTS_FOLDER}/{agent}/bin/{agent}"
+    if subject.files.run("test -s %s", program).rc:
+        fail(program, "the agent's program", "an empty file, or none")
+    token = secrets.token_hex(8)
+    stand_in = _STAND_IN.format(token=token)
+    subject.execute(subject.scratch, "sh", "-c", _REPLACE_PROGRAM, "sh", program, stand_in)
+    result = subject.execute(subject.scratch, "sh", "-c", _LAUNCH.format(agent=agent, token=token))
+    has_hook = "wrap" in subject.manifest.hooks
+    culprit = "the wrap hook" if has_hook else "the launcher"
+    if f"[{token} {contract.USER}]" not in result.stdout:
+        fail(culprit, f"it to run {agent} as the agent user", f"it did not: {describe(result)}")
+    if "[one argument]" not in result.stdout:
+        fail(culprit, 'it to pass each argument on whole, as "$@" does', describe(result))
+
+    seen = result.stdout + result.stderr
+    needed = {"stdin": "a line", "stdout": f"{token} stdout", "exit status": f"{token} failed"}
+    if has_hook:
+        seconds = subject.allowing_for_emulation(_TERMINAL_SECONDS)
+        seen += subject.on_terminal(subject.scratch, agent, "--terminal", seconds=seconds).stdout
+        needed["terminal"] = f"{token} terminal"
+    # A hook may change these on purpose.
+    others = {
+        "stderr": f"{token} stderr",
+        "working folder": "/tmp",
+        "home": contract.HOME,
+        "variables": "passed",
+    }
+    lost = [name for name, mark in (needed | others).items() if f"[{mark}]" not in seen]
+    if needed.keys() & lost and not subject.is_from_first_release:
+        found = f"that {agent} loses its {', '.join(lost)}"
+        fail(culprit, 'it to pass everything through, as `exec "$@"` does', found)
+    return lost
