@@ -10,7 +10,7 @@ from functools import partial
 from imagekit.buildlog import run_build
 from imagekit.contract import ARCHITECTURES
 from imagekit.engine import BuildRequest, Engine, Inspected
-from imagekit.engine.base import locked_repository
+from imagekit.engine.base import locked_repositories
 from imagekit.engine.scratch import scratch_folder
 from imagekit.errors import ImagekitError, InputError, did_you_mean
 from imagekit.folder import Files, require_room_for, write_folder
@@ -84,9 +84,9 @@ def build(
             run = partial(_build_gateway_files, engine, project.spec, project.pins, verbose=verbose)
             private_gateway, found = stack.enter_context(_built_privately(engine, its, run))
             gateway = BuiltGateway(its.tags, found.id)
-        for tag in request.tags:
-            # The two tags move under one lock, so that both end up with the same build's images.
-            with locked_repository(tag):
+        # All tags move under one lock, so that they end up with the same build's images.
+        with locked_repositories([*request.tags, *(gateway.tags if gateway else ())]):
+            for tag in request.tags:
                 if gateway:
                     engine.tag(private_gateway, gateway_name(tag))
                 engine.tag(private, tag)

@@ -5,7 +5,7 @@ import os
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -214,7 +214,11 @@ class Engine(ABC):
         """
         untag = reaper.run_command(self.program, *self._untag_arguments(reference))
         follow = reaper.run_command(self.program, "tag", stands_for, reference)
-        with self.reaping(untag) as removal, self.reaping(follow) if stands_for else nullcontext():
+        with ExitStack() as lock, self.reaping(untag) as removal, ExitStack() as following:
+            if stands_for:
+                following.enter_context(self.reaping(follow))
+                # The name must not move between the two steps.
+                following.callback(lock.enter_context, locked_repository(stands_for))
             yield removal
 
     def reaping(self, action: reaper.Action) -> AbstractContextManager[reaper.Reaper]:
@@ -234,8 +238,21 @@ def new_owner_label() -> str:
 
 def locked_repository(reference: str) -> AbstractContextManager[None]:
     """Keeps this machine's other imagekit commands from moving the repository's tags."""
+    return locked_name(_repository_of(reference))
+
+
+@contextmanager
+def locked_repositories(references: Sequence[str]) -> Iterator[None]:
+    """Every command takes the locks in the same order, so that no two wait for each other."""
+    with ExitStack() as locks:
+        for repository in sorted(set(map(_repository_of, references))):
+            locks.enter_context(locked_name(repository))
+        yield
+
+
+def _repository_of(reference: str) -> str:
     parsed = Reference.parse(reference) or Reference(reference)
-    return locked_name(f"{parsed.registry}/{parsed.path}")
+    return f"{parsed.registry}/{parsed.path}"
 
 
 def common_build_options(request: BuildRequest) -> list[str]:

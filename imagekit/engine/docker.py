@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -101,7 +101,11 @@ class Docker(Engine):
         with locked_repository(target):
             former = self.image(target)
             undo = ["tag", former.id, target] if former else self._untag_arguments(target)
-            with self.reaping(reaper.run_command(self.program, *undo)):
+            # The image that had the name keeps another, or any `image rm` could delete it.
+            with (
+                self.holding(target) if former else nullcontext(),
+                self.reaping(reaper.run_command(self.program, *undo)),
+            ):
                 self.tag(image, target)
                 return self._push(target)
 

@@ -16,6 +16,7 @@ from imagekit.engine.run_options import asks_to_detach
 from imagekit.errors import ImagekitError, InputError
 from imagekit.launch import leftovers
 from imagekit.launch.invocation import Invocation, path_in, was_detached
+from imagekit.launch.mount_points import create_mount_points
 from imagekit.launch.mounts import distinct, home_mount
 from imagekit.launch.request import Network, RunRequest
 from imagekit.messages import note
@@ -37,9 +38,12 @@ def run(engine: Engine, request: RunRequest) -> NoReturn:
 
 def launch(engine: Engine, request: RunRequest, *, may_become: bool = False) -> int:
     """Returns the exit status. With `may_become`, this process may become the engine's client."""
+    request = _after_asked_pull(engine, request)
     image, gateway_image = _find_images(engine, request)
-    invocation, gateway = _plan(engine, request, image)
-    if image and not _asks_to_pull(request.engine_arguments):
+    container = _container(engine, request)
+    invocation, gateway = _plan(engine, request, container, image)
+    if image:
+        container = replace(container, image=image.id)
         # By ID, because a build may move the tag to an image with another PATH meanwhile.
         invocation = replace(invocation, target=[image.id, *request.command])
     if gateway and gateway_image:
@@ -52,6 +56,7 @@ def launch(engine: Engine, request: RunRequest, *, may_become: bool = False) -> 
         ensure_gateway_image(engine, request.image, image, site, may_pull=may_pull)
 
     leftovers.sweep(engine)
+    create_mount_points(engine, container)
     if asks_to_detach(request.engine_arguments) and not gateway:
         with invocation.words() as command_line:
             process.become(command_line)
@@ -129,7 +134,8 @@ def _time_limit(engine: Engine, label: str, seconds: float | None) -> Iterator[t
 
 
 def show_run(engine: Engine, request: RunRequest) -> None:
-    invocation, gateway = _plan(engine, request, engine.image(request.image))
+    image = engine.image(request.image)
+    invocation, gateway = _plan(engine, request, _container(engine, request), image)
     if gateway:
         from imagekit.launch.gateway import show_sidecars
 
@@ -138,9 +144,9 @@ def show_run(engine: Engine, request: RunRequest) -> None:
 
 
 def _plan(
-    engine: Engine, request: RunRequest, image: Inspected | None
+    engine: Engine, request: RunRequest, container: Container, image: Inspected | None
 ) -> tuple[Invocation, "Gateway | None"]:
-    container, gateway = _container(engine, request), None
+    gateway = None
     if request.network is Network.GATEWAY:
         from imagekit.launch.gateway import plan_for
 
@@ -195,8 +201,27 @@ def find_image(engine: Engine, reference: str) -> Inspected | None:
     return engine.own_image(reference) or _pull(engine, reference)
 
 
-def _asks_to_pull(arguments: Sequence[str]) -> bool:
-    return bool(re.search(r"(^| )--pull[= ](always|newer)", " ".join(arguments)))
+def _after_asked_pull(engine: Engine, request: RunRequest) -> RunRequest:
+    """Does the pull that the user asked the engine for, which would take no lock on the tag."""
+    options = dict(
+        re.findall(r"(?:^| )--(pull|platform)[= ](\S+)", " ".join(request.engine_arguments))
+    )
+    if options.get("pull") not in ("always", "newer"):
+        return request
+    platform = [f"--platform={options['platform']}"] if "platform" in options else []
+    with locked_repository(request.image):
+        has_failed = process.stream([engine.program, "pull", *platform, request.image], note)
+    # With Podman's `newer`, the local image will do.
+    if has_failed and options["pull"] == "always":
+        raise _not_pulled(engine, request.image)
+    return replace(request, engine_arguments=[*request.engine_arguments, "--pull=never"])
+
+
+def _not_pulled(engine: Engine, reference: str) -> ImagekitError:
+    return ImagekitError(
+        f"{reference} could not be pulled.",
+        f"Check the name. For a private image, run `{engine.program} login` first.",
+    )
 
 
 def _pull(engine: Engine, reference: str) -> Inspected | None:
@@ -211,10 +236,7 @@ def _pull(engine: Engine, reference: str) -> Inspected | None:
         if image := engine.image(reference):
             return image
         if process.stream([engine.program, "pull", reference], note):
-            raise ImagekitError(
-                f"{reference} could not be pulled.",
-                f"Check the name. For a private image, run `{engine.program} login` first.",
-            )
+            raise _not_pulled(engine, reference)
         return engine.image(reference)
 
 

@@ -1,5 +1,10 @@
 """`allow`: gateway rules for a project, saved and put in force in its running gateways."""
 
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 from imagekit.engine import Engine
 from imagekit.errors import ImagekitError
 from imagekit.gateway import PROGRAMS
@@ -7,6 +12,9 @@ from imagekit.gateway.rules import Rules
 from imagekit.launch import labels, leftovers
 from imagekit.launch.options import Options
 from imagekit.workspace.store import Store
+
+# Seconds after each failed attempt.
+_PAUSES = (0.2, 0.5, 1, 3)
 
 
 def save_rules(store: Store, rules: Rules) -> None:
@@ -32,15 +40,24 @@ def apply_rules(engine: Engine, store: Store, rules: Rules) -> int:
     leftovers.sweep(engine)
     label = f"{labels.GATEWAY_OF}={labels.path_id(store.project)}"
     arguments = rules.allow or ("--private", *rules.allow_private)
-    results = {
-        gateway: engine.attempt("exec", gateway, f"{PROGRAMS}/allow", *arguments)
-        for gateway in engine.running(label)
-    }
-    failed = {gateway: result for gateway, result in results.items() if result.returncode}
-    # A gateway that has ended meanwhile needs no rule.
-    for gateway in failed.keys() & engine.running(label) if failed else ():
-        raise ImagekitError(
-            f"{gateway} did not take the rules: {failed[gateway].stderr.strip()}",
-            "They are saved. Run this command again, or start `imagekit open` again.",
-        )
-    return len(results) - len(failed)
+    apply = partial(_apply_to, engine, label=label, arguments=arguments)
+    # In threads, so that one gateway's failure does not keep the rules from the others.
+    with ThreadPoolExecutor() as pool:
+        attempts = [pool.submit(apply, gateway) for gateway in engine.running(label)]
+    return sum(attempt.result() for attempt in attempts)
+
+
+def _apply_to(engine: Engine, gateway: str, label: str, arguments: Sequence[str]) -> bool:
+    """False if the gateway has ended meanwhile, and so needs no rule."""
+    # The engine lists a gateway as running while it starts, and also while it is being removed.
+    for pause in _PAUSES:
+        result = engine.attempt("exec", gateway, f"{PROGRAMS}/allow", *arguments)
+        if not result.returncode:
+            return True
+        time.sleep(pause)
+        if gateway not in engine.running(label):
+            return False
+    raise ImagekitError(
+        f"{gateway} did not take the rules: {result.stderr.strip()}",
+        "They are saved. Run this command again, or start `imagekit open` again.",
+    )

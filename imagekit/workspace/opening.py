@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from imagekit import catalogue
 from imagekit.container import IdMethod, Ids, Mount, Tmpfs
@@ -24,6 +25,9 @@ from imagekit.workspace.keys import check_addresses, with_host_keys
 from imagekit.workspace.repository import Repository, find_repository
 from imagekit.workspace.store import Store
 from imagekit.workspace.trust import Subject, require_trust
+
+if TYPE_CHECKING:
+    from imagekit.workspace.patch import PatchFile
 
 
 @dataclass(frozen=True)
@@ -69,10 +73,11 @@ def open_project(engine: Engine, asked: OpenRequest) -> int:
         command, may_pull = asked.command or ["bash"], not asked.dry_run
         return request_for(engine, options, image, command, workspace, may_pull=may_pull)
 
+    patch = None
     if asked.patch:
         from imagekit.workspace.patch import check_host_state, check_patch_file
 
-        check_patch_file(asked.patch)
+        patch = check_patch_file(asked.patch)
     if options.image is None and not asked.dry_run and not engine.image(image):
         from imagekit.workspace.building import build_recipe
 
@@ -101,8 +106,8 @@ def open_project(engine: Engine, asked: OpenRequest) -> int:
         files = list(map(Path, asked.options.env_file))
         check_addresses(store, repository, files, request, is_given=asked.trust)
     request = _in_place(engine, request, repository)
-    if asked.patch:
-        return _launch_on_a_copy(engine, request, repository, asked.patch)
+    if patch:
+        return _launch_on_a_copy(engine, request, repository, patch)
     request = _with_mounts(request, guard.repository_mounts(repository))
     if asked.dry_run:
         show_run(engine, request)
@@ -178,7 +183,7 @@ def _with_mounts(request: RunRequest, mounts: Sequence[Mount]) -> RunRequest:
 
 
 def _launch_on_a_copy(
-    engine: Engine, request: RunRequest, repository: Repository, file: Path
+    engine: Engine, request: RunRequest, repository: Repository, file: "PatchFile"
 ) -> int:
     from imagekit.workspace.patch import mounts_beside_a_copy, patching
 

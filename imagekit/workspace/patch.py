@@ -32,12 +32,24 @@ _BASELINE = "/run/imagekit/baseline"
 _TOOL_HARDENING = Hardening(capabilities=("CHOWN", "DAC_OVERRIDE", "FOWNER"))
 
 
-def check_patch_file(file: Path) -> None:
+@dataclass(frozen=True)
+class PatchFile:
+    path: Path
+    # Of the file and of its `.left-out`, when the command started.
+    versions: Sequence[tuple[int, int] | None]
+
+    def has_new_work(self) -> bool:
+        pairs = zip(self.versions, _versions(self.path), strict=True)
+        return any(now not in (at_start, None) for at_start, now in pairs)
+
+
+def check_patch_file(file: Path) -> PatchFile:
     """Fails now, and not after the agent's work."""
     if file.exists() and not file.is_file():
         raise InputError(f"--patch {file} is not a regular file.", "Name a file, such as out.diff.")
     if not (file.parent.is_dir() and os.access(file.parent, os.W_OK)):
         raise InputError(f"--patch {file}: there is no folder {file.parent} that you can write.")
+    return PatchFile(file, _versions(file))
 
 
 def check_host_state(request: RunRequest, repository: Repository) -> None:
@@ -73,12 +85,12 @@ def mounts_beside_a_copy(
 
 @contextmanager
 def patching(
-    engine: Engine, image: str, ids: Ids, repository: Repository, file: Path
+    engine: Engine, image: str, ids: Ids, repository: Repository, output: PatchFile
 ) -> Iterator[list[Mount | Volume]]:
-    """The mounts of a copy of the repository. Writes `file` when the block ends."""
+    """The mounts of a copy of the repository. Writes `output` when the block ends."""
     prefix, targets = f"imagekit-{secrets.token_hex(6)}", [*map(str, repository.folders), _BASELINE]
     volumes = {f"{prefix}-copy-{index}": target for index, target in enumerate(targets)}
-    at_start = _version(file)
+    file = output.path
     *copies, baseline = (Volume(name, target) for name, target in volumes.items())
     with (
         leftovers.recorded(engine, (), list(volumes)) as record,
@@ -96,7 +108,7 @@ def patching(
                 report = json.loads(tool.run("diff"))
                 with locked_path(file.parent):
                     target = file
-                    if _version(file) not in (at_start, None):
+                    if output.has_new_work():
                         target = file.with_stem(f"{file.stem}-{prefix}")
                         warn(f"something else wrote {file} meanwhile, so this patch is {target}.")
                     _write(report, target)
@@ -114,6 +126,10 @@ def patching(
             write_patch()
             raise
         write_patch()
+
+
+def _versions(file: Path) -> list[tuple[int, int] | None]:
+    return [_version(file), _version(_left_out_file(file))]
 
 
 def _version(file: Path) -> tuple[int, int] | None:

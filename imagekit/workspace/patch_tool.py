@@ -21,6 +21,11 @@ _ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C", "GIT_CONFIG_NOSYSTEM": "
 _GIT = ("git", "-c", "safe.directory=*", "-c", "core.fsmonitor=", "-c", "core.looseCompression=0")
 # The patch has the files' own bytes, whatever a .gitattributes file says.
 _NO_CONVERSION = "* -text -ident -filter -working-tree-encoding !diff\n"
+_PASSES = 5
+_LOCKS = (
+    *("index.lock", "*HEAD.lock", "AUTO_MERGE.lock", "config.lock", "packed-refs.lock"),
+    *("shallow.lock", "refs/**/*.lock", "reftable/*.lock"),
+)
 # As `git format-patch` writes commits. A stash is a merge, which that command would skip.
 _AS_MAIL = (
     *("--format=email", "--patch", "--binary", "--root", "--diff-merges=first-parent"),
@@ -40,6 +45,37 @@ def checked(result: subprocess.CompletedProcess[bytes]) -> bytes:
 
 def names_in(output: bytes) -> list[str]:
     return [os.fsdecode(name) for name in output.split(b"\0") if name]
+
+
+def copy_while_in_use(source: str, folder: str) -> None:
+    """cp skips a file that is removed or replaced meanwhile. Another pass adds what is new."""
+    for _ in range(_PASSES):
+        result = run(Path("/"), "cp", "-a", "--update", "--reflink=auto", source, folder)
+        errors = result.stderr.splitlines()
+        if not any(b"was replaced" in line for line in errors):
+            break
+    # A file that is gone needs no copy.
+    if not all(b"No such file" in line for line in errors):
+        checked(result)
+
+
+def git_folders(top: Path) -> Iterator[Path]:
+    """Those below `top`, as of submodules, and relative to it."""
+    found = run(top, "find", "-type", "d", "-name", "objects", "-prune", "-printf", r"%h\0")
+    return (Path(name) for name in names_in(found.stdout) if (top / name / "HEAD").is_file())
+
+
+def settle(original: Path, copy: Path) -> None:
+    """Mends the copy of a git folder in which another git was at work."""
+    # The refs and the index may be newer than the objects that were copied before them.
+    for name in ("packed-refs", "objects"):
+        if (original / name).exists():
+            copy_while_in_use(str(original / name), str(copy))
+    # No process would ever release these. Not *.lock, since a worktree may lie in this folder.
+    for folder in (copy, *copy.glob("worktrees/*")):
+        for lock in (path for pattern in _LOCKS for path in folder.glob(pattern)):
+            if lock.is_file() and lock.resolve().is_relative_to(copy.resolve()):
+                lock.unlink()
 
 
 class Copy:
@@ -90,10 +126,9 @@ class Copy:
 
     def fill(self, owner: str, pairs: str) -> None:
         for original, copy in json.loads(pairs).items():
-            result = run(self.top, "cp", "-a", "--reflink=auto", f"{original}/.", copy)
-            # The host's git may remove a lock file meanwhile.
-            if not all(b"No such file" in line for line in result.stderr.splitlines()):
-                checked(result)
+            copy_while_in_use(f"{original}/.", copy)
+            for folder in git_folders(Path(copy)):
+                settle(Path(original, folder), Path(copy, folder))
             checked(run(self.top, "chown", "-hR", owner, copy))
 
         checked(run(self.baseline, "git", "init", "--quiet", "--bare", "--template=", "."))

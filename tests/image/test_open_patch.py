@@ -7,6 +7,7 @@ import pytest
 
 from imagekit.verify.turn.mock_provider import Script
 from tests.support.commands import run
+from tests.support.interleaving import docker_with
 from tests.support.opening import containers_in, existing, host_that_opens, own_volumes
 from tests.support.repositories import git, make_layouts, make_repository, snapshot, write
 from tests.support.turns import shell_calls
@@ -164,3 +165,41 @@ def test_two_commands_with_one_patch_file_lose_neither_patch(host, tmp_path):
     [other] = tmp_path.glob("out-*.diff")
     assert "b/second" in (tmp_path / "out.diff").read_text()
     assert "b/first" in other.read_text()
+
+
+def test_the_copy_keeps_no_lock_of_another_git(host, tmp_path):
+    write(host.project, {".git/index.lock": "", ".git/refs/heads/main.lock": "", "Cargo.lock": ""})
+    work = "test -e Cargo.lock; echo new >new; git add new; git commit --quiet --message New"
+    host.launch("--patch", tmp_path / "out.diff", "sh", "-ec", work)
+    assert (host.project / ".git/index.lock").exists()
+
+
+@pytest.mark.slow
+def test_the_copy_has_the_objects_of_a_commit_that_was_made_meanwhile(slim, host, tmp_path):
+    """This `cp` misses the objects at first, as if it had read that folder before the commit."""
+    cp = 'real-cp "$@"; for to; do :; done; case $* in */.\\ *) rm -r "$to"/.git/objects/??; esac'
+    image = slim.derive(
+        "RUN mv /usr/bin/cp /usr/bin/real-cp\n"
+        f"COPY --chmod=755 <<'EOF' /usr/bin/cp\n#!/bin/sh\n{cp}\nEOF"
+    )
+    host.launch("--image", image, "--patch", tmp_path / "out.diff", "git", "fsck")
+
+
+@pytest.mark.slow
+def test_commits_that_another_open_left_out_meanwhile_stay(host, tmp_path):
+    aside = "git checkout -qb side; git commit -q --allow-empty -m $0; git checkout -q -"
+    patch = ("--patch", tmp_path / "out.diff", "sh", "-ec")
+    with host.started(*patch, f"{aside}; echo ready; read go", "First") as first:
+        host.launch(*patch, aside, "Second")
+        first.communicate("go\n")
+    assert "Second" in (tmp_path / "out.diff.left-out").read_text()
+    (other,) = tmp_path.glob("out-*.diff.left-out")
+    assert "First" in other.read_text()
+
+
+@pytest.mark.slow
+def test_a_patch_that_was_written_before_the_copy_began_stays(host, tmp_path):
+    patch = tmp_path / "out.diff"
+    env = docker_with(tmp_path, "image inspect", before=f"test -e {patch} || echo other >{patch}")
+    assert "something else wrote" in host.launch("--patch", patch, "touch", "new", env=env).stderr
+    assert patch.read_text() == "other\n"

@@ -12,6 +12,7 @@ import pytest
 from imagekit.verify.turn.mock_provider import Script
 from tests.support.commands import docker
 from tests.support.containers import wait_until
+from tests.support.interleaving import docker_with
 from tests.support.opening import (
     IDENTITY,
     changed,
@@ -141,3 +142,13 @@ def test_a_detached_container_is_found_by_exec_and_outlasts_a_sweep(host, tmp_pa
     wait_until(lambda: len(containers_in(linked)) == 2, "the command's end")
     host.launch("true")
     assert (containers_in(linked), existing(volumes)) == ([], set())
+
+
+@pytest.mark.slow
+def test_allow_succeeds_though_a_gateway_is_being_removed(host, tmp_path):
+    """The engine lists such a gateway as running for a moment after it has killed its processes."""
+    with host.started(*WAIT):
+        once = 'test -e killed || { touch killed; exit 137; }; docker rm --force "$2"'
+        env = docker_with(tmp_path, "exec", before=once)
+        changed(host, arguments=("allow",)).launch("ok.test", env=env)
+        assert (host.project / "killed").exists()

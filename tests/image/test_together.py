@@ -6,6 +6,7 @@ import secrets
 import shlex
 import signal
 import subprocess
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -14,7 +15,7 @@ from imagekit.engine import Docker, process
 from imagekit.gateway import RULES_LABEL, gateway_name
 from imagekit.verify import RESULTS_PREFIX, verify
 from tests.support.commands import IMAGEKIT, docker, imagekit
-from tests.support.containers import wait_until
+from tests.support.containers import HOME, wait_until
 from tests.support.interleaving import docker_with, in_background, succeeds
 from tests.support.launching import SITE_SETTINGS, host_that_runs
 from tests.support.publishing import LOGIN, OWNER, REPOSITORY, SLIM, Publisher
@@ -258,3 +259,69 @@ def test_verify_keeps_its_image_though_another_command_takes_the_tag(slim):
         docker(*build, stdin=f"FROM {slim.image}\nLABEL verified=0\n")
         assert "FAIL" not in child.communicate()[0]
     assert child.returncode == 0
+
+
+def is_kept_out(reference):
+    """Shell that leaves the file `kept-out` if another command could not move `reference` now."""
+    probe = (
+        "from imagekit.engine.base import locked_repository as lock;"
+        f" lock({reference!r}).__enter__()"
+    )
+    return f"timeout 2 {shlex.join([sys.executable, '-c', probe])} || touch kept-out"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("moment", ["image rm*imagekit-build", "tag imagekit-build*:first"])
+def test_no_tag_can_move_between_two_steps_of_a_build(slim_image, tmp_path, moment):
+    """A push could take the image's last name, or two builds could end up with a tag each."""
+    (tmp_path / "imagekit.yaml").write_text(SLIM)
+    first, second = (f"imagekit-test-{secrets.token_hex(6)}:{name}" for name in ("first", "second"))
+    env = docker_with(tmp_path, moment, before=is_kept_out(first if "rm" in moment else second))
+    imagekit("build", "--tag", first, "--tag", second, cwd=tmp_path, env=env)
+    docker("image", "rm", first, second)
+    assert (tmp_path / "kept-out").exists()
+
+
+@pytest.mark.slow
+def test_a_push_keeps_the_image_whose_name_it_borrowed(slim, tmp_path):
+    with serve_registry(tmp_path / "registry", LOGIN) as registry:
+        user = Publisher(tmp_path, registry.host)
+        latest, local = f"{registry.host}/{REPOSITORY}:latest", slim.derive("ENV LOCAL=1")
+        docker("tag", local, latest)
+        before = image_id(local)
+        try:
+            user.push(env=docker_with(tmp_path, f"push {latest}", before=f"docker rmi {local}"))
+            assert image_id(latest) == before
+        finally:
+            user.clean_up()
+
+
+@pytest.mark.slow
+def test_a_pull_that_the_user_asks_for_takes_the_lock_too(slim, tmp_path):
+    with serve_registry(tmp_path / "registry") as registry:
+        name = f"{registry.host}/{REPOSITORY}:latest"
+        docker("tag", slim.derive("ENV WHICH=published"), name)
+        docker("push", name)
+        docker("tag", slim.image, name)
+        host = host_that_runs(slim, tmp_path)
+        env = docker_with(tmp_path, "pull", before=is_kept_out(name))
+        options = ("--image", name, "--docker-arg=--pull=always")
+        try:
+            assert host.launch(*options, "printenv", "WHICH", env=env).stdout == "published\n"
+            assert (host.project / "kept-out").exists()
+        finally:
+            docker("image", "rm", name)
+
+
+def test_a_mount_in_the_home_leaves_that_place_writable_for_another_container(slim, tmp_path):
+    host = host_that_runs(slim, tmp_path)
+    for folder in (".codex", ".local/share/opencode"):
+        (host.home / folder).mkdir(parents=True)
+    (host.home / "notes").touch()
+    ids = ("-ePUID=5000", "-ePGID=5000")
+    work = "echo ready; read go; cd; touch .codex/file .local/share/opencode/file; echo x >notes"
+    with host.started(*ids, "sh", "-ec", work) as first:
+        mounts = ("--host-state=codex", "--host-state=opencode")
+        host.launch(*ids, *mounts, f"--mount={host.home}/notes:{HOME}/notes", "true")
+        first.communicate("go\n")
+        assert first.returncode == 0
