@@ -98,17 +98,17 @@ class Turn(Model):
     # wildcard. The proxy variables and the keys of `providers` are always unset.
     unset: tuple[str, ...] = ()
     settings_check: SettingsCheck | None = None
+    # Those of `unset` that the agent takes for an address even when they are empty.
+    never_empty: tuple[str, ...] = ()
     # The tool calls that the mock provider asks for, in order. One of them runs $command.
     calls: tuple[ToolCall, ...] = ()
     # For an agent without tool calls: a reply that makes it write $token into $file.
     edit: Text | None = None
     # Why an emulator may keep the tool call from working. If it does, the agent counts as started.
     emulator_fault: str | None = None
-
-    # Only the tests read the rest.
-    # The content of the agent's credential file, holding $key for the first provider.
-    stored_login: Text | None = None
     ui: TerminalUI | None = None
+    # For the tests: the content of the agent's credential file, with $key for the first provider.
+    stored_login: Text | None = None
 
     @model_validator(mode="after")
     def _has_one_effect(self) -> Self:

@@ -15,7 +15,7 @@ from tests.support.downloads import HOST_NETWORK, serve_folder
 from tests.support.registry import free_port
 
 SPAWNER = ROOT / "tests/support/spawner.py"
-WANTS_A_KEY = "#!/bin/sh\necho Set TOKEN; exit 1\n"
+WANTS_A_KEY = "#!/bin/sh\necho warning: No module named uvloop; echo Set TOKEN; exit 1\n"
 SERVE = "#!/bin/sh\nmkdir -p api; touch api/health; exec python3 -m http.server"
 
 
@@ -144,6 +144,7 @@ def test_verify_passes_an_app_that_wants_a_key_but_not_one_that_cannot_load(
         (f"{SERVE} --bind=127.0.0.1", None, "FAIL .*port 8000 of loopback only"),
         (f"{SERVE} --directory=/opt", None, "FAIL .*no page at its `health` path"),
         (f"{SERVE} --bind=127.0.0.1", False, "ok +app +note: .*loopback only"),
+        (f"{SERVE} & sleep 8", True, "FAIL .*ends with status 0 soon after it became healthy"),
         (WANTS_A_KEY, True, "FAIL .*`offline: true`.*exited with status 1.*Set TOKEN"),
         (SERVE.replace("exec", "seq 100000; exec"), True, "ok +app +healthy"),
     ],

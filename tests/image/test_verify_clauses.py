@@ -46,7 +46,7 @@ DAMAGED = {
             "pip3 works": "PYTHONHOME = '/nope'|No module named 'encodings'",
             "node works": "Cannot find module '/nope'",
             "npm works": "Cannot find module '/nope'",
-            "git works": "first/file: No such file",
+            "git works": "`git` printed ''",
             "coreutils works": "`sort` printed ''",
             "ca-certificates works": "NO_CERTIFICATE_OR_CRL_FOUND",
             "ssh works": "ssh: expected it to work",
@@ -142,7 +142,7 @@ DAMAGED = {
 }
 # Tests below, and in test_app.py, test_team.py and test_gateway_image.py, break the others.
 BROKEN_ELSEWHERE = {"layers", "hooks", "agent {agent}", "turn {agent}", "app", "gateway relay"}
-BROKEN_ELSEWHERE |= {"variables"}
+BROKEN_ELSEWHERE |= {"variables", "addresses in settings"}
 
 
 def report_of(image, *options, status):
@@ -261,6 +261,7 @@ def with_wrap_hook(containers, script):
         ('set -o pipefail; "$@" | tee -a ~/log', "terminal"),
         ('"$@" & wait $!', "stdin, terminal"),
         ('exec "$@" >&2', "stdout"),
+        ('timeout 3600 "$@"; exit $?', "terminal"),
     ],
 )
 def test_a_wrap_hook_must_pass_everything_through(wrapped_image, containers_of, script, lost):
@@ -270,9 +271,11 @@ def test_a_wrap_hook_must_pass_everything_through(wrapped_image, containers_of, 
 
 @pytest.mark.slow
 def test_a_wrap_hook_may_outlive_the_agent_and_choose_its_folder(wrapped_image, containers_of):
-    script = 'cd /workspace; "$@"; status=$?; echo ended >>~/log; exit $status'
+    script = '[[ $PWD == /workspace* ]] || exit; echo Go; cd; "$@"; status=$?; sync; exit $status'
     report = report_of(with_wrap_hook(containers_of(wrapped_image), script), status=0)
-    assert "note: 7.7.2 does not get its caller's working folder" in str(report)
+    assert "note: 7.7.2 does not get its caller's working folder, and shares its stdout" in str(
+        report
+    )
 
 
 @pytest.mark.slow
@@ -280,6 +283,7 @@ def test_a_wrap_hook_may_outlive_the_agent_and_choose_its_folder(wrapped_image, 
     ("setting", "cause"),
     [
         ("ENV PIP_LOG=/var/log/pip.log", "log, /var/log/pip.log, cannot be written"),
+        ("RUN echo 'a[b]==1' >/pins\nENV PIP_CONSTRAINT=/pins", "Constraints cannot have extras"),
         ("ENV PIP_DRY_RUN=1", "installed nothing. Its settings: :env:.dry-run"),
         ("RUN pip3 config set --global install.platform any", "fails with install.platform"),
     ],
@@ -299,9 +303,42 @@ def test_a_turns_overrides_hide_no_fault_of_what_they_override(full):
         "turn codex": "refuses the image's settings: .*Model provider `team` not found",
         "turn opencode": "OPENCODE_CONFIG_CONTENT is not valid JSON",
         "turn aider": "Invalid --api-key format",
-        "variables": "ANTHROPIC_BASE_URL: expected an address that starts with https://",
+        "variables": "ANTHROPIC_BASE_URL: expected an address such as https://",
     }
     assert "dummy-baked" not in str(require_failures(full.derive(settings), expected))
+
+
+@pytest.mark.slow
+def test_faults_that_a_headless_turn_against_the_mock_would_not_show(full):
+    settings = r"""
+        RUN printf '[model_providers.a]\nname="A"\nbase_url="a.example"' >>/etc/codex/config.toml
+        ENV OPENAI_BASE_URL="" ANTHROPIC_CUSTOM_HEADERS="X Team: dummy-baked"
+        ENV CONTINUOUS_INTEGRATION=true GITHUB_ACTIONS=true
+    """
+    expected = {
+        "addresses in settings": "base_url in /etc/codex/config.toml: expected an address",
+        "variables": "OPENAI_BASE_URL: .*an empty one, which opencode refuses",
+        "turn claude": "Invalid ANTHROPIC_CUSTOM_HEADERS",
+        "turn gemini": "its terminal UI ended at once",
+    }
+    assert "dummy-baked" not in str(require_failures(full.derive(settings), expected))
+
+
+@pytest.mark.slow
+def test_git_settings_and_shell_options_that_break_daily_work_fail(slim):
+    settings = r"""
+        RUN git config --system diff.external difft && git config --system pull.rebase ture
+        RUN git config --system commit.gpgsign true && git config --system gpg.format ssh
+        RUN git config --system user.signingkey /root/.ssh/key.pub
+        ENV GIT_SSH_COMMAND="/usr/local/bin/team-ssh -v"
+        RUN echo set -eu >/etc/profile.d/team.sh && echo set -e >>/etc/bash.bashrc
+    """
+    expected = {
+        "git works": "external runs difft.*COMMAND runs /usr.*signingkey, /root.*pull.rebase",
+        "login shells": "option on, found set -eu",
+        "terminal": "option on, found set -e",
+    }
+    require_failures(slim.derive(settings), expected)
 
 
 @pytest.mark.slow
@@ -311,11 +348,14 @@ def test_a_teams_own_provider_passes_and_doubtful_variables_get_a_note(full):
         ENV OPENCODE_CONFIG_CONTENT='{"model": "{file:/mounted/model}"}' AIDER_ALIAS=fast:gpt-4o
         ENV ANTHROPIC_BASE_URL=https://llm.example/v1 SITE_BASE_URL=/docs
         ENV GEMINI_CLI_HOME=/tmp CARGO_HOME=/root/.cargo https_proxy=http://127.0.0.1:9
+        ENV CI=true TEAM_CACHE=~/cache ANTHROPIC_CUSTOM_HEADERS="X-Team: platform"
     """
     report = report_of(full.derive(settings), status=0)
     assert {agent["status"] for agent in report["agents"].values()} == {"proven"}
     (notes,) = (row["detail"] for row in report["clauses"] if row["name"] == "variables")
-    assert re.search("CARGO_HOME names .*/root.*no login of gemini.*proxy in https_proxy", notes)
+    assert re.search(
+        "CARGO_HOME .*/root.*CI is set.*login of gemini.*TEAM_CACHE.*https_proxy", notes
+    )
 
 
 @pytest.mark.slow
@@ -395,6 +435,9 @@ def test_a_teams_ordinary_settings_pass_and_doubtful_ones_get_a_note(slim):
         RUN echo 'export NPM_CONFIG_PREFIX=~/.npm XDG_CONFIG_HOME=~/.config' >>/etc/profile
         RUN echo 'eval $(ssh-agent); export LANG=C.utf8' >>/etc/bash.bashrc
         RUN {NEW_CA} -out {contract.CA_BUNDLE}
+        RUN git config --system pull.rebase true && git config --system credential.helper store
+        RUN git config --system core.sshCommand 'ssh -v' && git config --system user.name ''
+        ENV PUID=1001 PGID=1002 GIT_ASKPASS=/mounted/askpass
         ENV PIP_REQUIRE_VIRTUALENV=1 PIP_REQUIRE_HASHES=1 PIP_LOG=/mounted/pip.log
         ENV PIP_INDEX_URL=https://packages.example/simple PIP_FIND_LINKS=https://packages.example/
     """

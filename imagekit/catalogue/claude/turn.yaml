@@ -21,6 +21,10 @@ unset:
   - CLAUDE_CODE_OAUTH_*
   - CLAUDE_CODE_*_FILE_DESCRIPTOR
   - CLAUDE_CODE_*_MODEL
+settings_check:
+  arguments: [-p, hello]
+  fault: Invalid ANTHROPIC_CUSTOM_HEADERS
+  only_with: [ANTHROPIC_CUSTOM_HEADERS]
 calls:
   - {name: Bash, arguments: {command: $command}}
 stored_login: '{"claudeAiOauth": {"accessToken": "$key", "scopes": ["user:inference"]}}'

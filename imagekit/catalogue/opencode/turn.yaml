@@ -32,6 +32,7 @@ unset:
   - GOOGLE_GENERATIVE_AI_API_KEY
   - OPENCODE_API_KEY
   - OPENCODE_AUTH_CONTENT
+never_empty: [ANTHROPIC_BASE_URL, OPENAI_BASE_URL]
 settings_check:
   arguments: [debug, config]
   # With a colon after the name, it complains of a file that the user may yet mount.

@@ -124,10 +124,8 @@ def check_the_agent_user_cannot_change_programs(files: Host) -> None:
 @pytest.mark.clause("layers")
 def check_the_os_the_kit_and_each_agent_have_a_layer(subject: Subject) -> None:
     # The image's other layers, such as those of a Dockerfile that starts FROM it, do not count.
-    history = ("history", "--no-trunc", "--format={{.CreatedBy}}", subject.image)
     manifest = subject.manifest
-    steps = subject.engine.output(*history).splitlines()
-    found = sum(bool(_COPIED_STAGE.search(step)) for step in steps)
+    found = sum(bool(_COPIED_STAGE.search(step)) for step in subject.steps)
     wanted = ["the OS", *manifest.agents, *manifest.tools, *["the app"] * bool(manifest.app)]
     if found <= len(wanted):
         fail("layers", f"one each for {', '.join(wanted)} and the entrypoint", str(found))

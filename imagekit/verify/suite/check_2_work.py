@@ -10,7 +10,7 @@ from imagekit.manifest import Manifest
 from imagekit.verify.suite.failures import describe, expect, fail, output_of
 from imagekit.verify.suite.subject import SESSION_ID, Subject
 
-# Each has a function in templates/verify/work/tools.sh.
+# Each has a function in templates/verify/work/.
 _ALWAYS = (
     *("pip3", "npm", "python3", "node", "git", "coreutils", "curl", "ca-certificates"),
     *("ssh", "rg", "ps", "less", "tini"),
@@ -27,7 +27,8 @@ def _tools(manifest: Manifest) -> list[str]:
 def check_tool_works(subject: Subject, tool: str) -> str:
     # One exec for all of them, since an exec costs more than most of this work.
     folder = templating.FOLDER / "verify/work"
-    script = "".join((folder / name).read_text() for name in ("checks.sh", "tools.sh", "main.sh"))
+    parts = ("checks.sh", "tools.sh", "git.sh", "main.sh")
+    script = "".join((folder / name).read_text() for name in parts)
     command = ("bash", "-c", script, "work.sh", *_tools(subject.manifest))
     result = subject.once("work", lambda: subject.as_agent(*command))
     records = (record.partition("\n") for record in result.stdout.split("\0"))

@@ -37,8 +37,10 @@ def check_agent_completes_a_turn(subject: Subject, agent: str) -> str:
         return f"{STARTED}: --quick skips the turn"
 
     seconds = subject.allowing_for_emulation(TIME_LIMIT)
-    command = turn_command(agent, recipe, time_limit=seconds)
-    result = subject.as_agent(*command, seconds=seconds + 60)
+    # A UI costs as much as a turn, and only a team's changes could break it alone.
+    with_ui = subject.is_customized and not subject.is_emulated
+    command = turn_command(agent, recipe, time_limit=seconds, with_ui=with_ui)
+    result = subject.as_agent(*command, seconds=3 * seconds + 60)
     failure = read_outcome(result.returncode, result.stdout, result.stderr)
     if not failure:
         return PROVEN
@@ -89,5 +91,5 @@ def _start(subject: Subject, agent: str) -> str:
     if baked.smoke and baked.version and baked.version not in result.stdout + result.stderr:
         fail(f"the version of {agent}", baked.version, describe(result))
     version = baked.version or " ".join(result.stdout.split())
-    lost = try_launcher(subject, agent)
-    return f"note: {version} does not get its caller's {', '.join(lost)}" if lost else version
+    doubts = try_launcher(subject, agent)
+    return f"note: {version} {', and '.join(doubts)}" if doubts else version

@@ -23,7 +23,7 @@ _INSTALL_SETTINGS = (
     *("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_USER"),
 )
 _FALSE_FOR_PIP = ("0", "f", "false", "n", "no", "off")
-_PRINT_SETTINGS = "echo " + "".join(
+_PRINT_SETTINGS = 'echo "<OPTIONS>$-"' + "".join(
     f'"${{{name}:+<SET>{name}=${name}}}"' for name in (*_INSTALL_SETTINGS, "XDG_CONFIG_HOME")
 )
 _PRINTED_PATH = re.compile("<PATH>(.*)</PATH>")
@@ -35,7 +35,8 @@ _KILLED = 137
 @pytest.mark.clause("user")
 def check_the_command_runs_as_the_agent_user(subject: Subject) -> None:
     result = subject.shell(f"{_WHO_AND_HOME}; pwd; touch probe")
-    expected = f"{contract.USER} 1000 1000 {contract.HOME} {contract.WORKSPACE}"
+    ids = subject.default_ids
+    expected = f"{contract.USER} {ids.uid} {ids.gid} {contract.HOME} {contract.WORKSPACE}"
     require_output("user, ids, home and folder", expected, result)
     if not subject.manifest.hooks:
         expect("what a start prints", "", result.stderr)
@@ -44,8 +45,9 @@ def check_the_command_runs_as_the_agent_user(subject: Subject) -> None:
 @pytest.mark.clause("process 1")
 def check_tini_is_process_one(subject: Subject) -> None:
     result = subject.shell("cat /proc/1/comm; stat -c %u /proc/1; exit 7")
-    if result.stdout.split() != ["tini", "1000"]:
-        fail("process 1", repr("tini 1000"), describe(result))
+    expected = f"tini {subject.default_ids.uid}"
+    if result.stdout.split() != expected.split():
+        fail("process 1", repr(expected), describe(result))
     expect("the container's exit status", 7, result.returncode)
 
 
@@ -109,7 +111,7 @@ def check_a_hardened_start(subject: Subject) -> str:
 
 @pytest.mark.clause("--group-add")
 def check_added_groups_survive(subject: Subject) -> None:
-    subject.prints("the groups", "id -G", "1000 4321", groups=[4321])
+    subject.prints("the groups", "id -G", f"{subject.default_ids.gid} 4321", groups=[4321])
 
 
 @pytest.mark.clause("--init")
@@ -133,7 +135,7 @@ def check_login_shells_keep_path_and_folder(subject: Subject) -> str:
     if [f"{path}:".startswith(f"{_LONGER_PATH}:") for path in paths] != [True, True]:
         found = describe(result) if len(paths) < 2 else " ".join(paths)
         fail("PATH in bash -l and sh -l", f"it to start with {_LONGER_PATH} {_QUOTE_IT}", found)
-    _require_usable_home("a login shell", result.stdout)
+    _require_usable_shell("a login shell", result.stdout)
     if charsets := set(re.findall("<CHARSET>(.*)</CHARSET>", result.stdout)) - {"UTF-8"}:
         fail("the charset of a login shell", "UTF-8, by a locale that the image has", min(charsets))
     # Agents run their commands in login shells, and expect them to stay in the project.
@@ -143,7 +145,12 @@ def check_login_shells_keep_path_and_folder(subject: Subject) -> str:
     return f"note: they always change to {contract.WORKSPACE}" if folders else ""
 
 
-def _require_usable_home(shell: str, stdout: str) -> None:
+def _require_usable_shell(shell: str, stdout: str) -> None:
+    # With these, the first command that fails or names an unset variable ends the shell.
+    if options := set("".join(re.findall(r"<OPTIONS>(\w*)", stdout))) & set("eu"):
+        fail(
+            shell, "no start-up file to leave a `set` option on", f"set -{''.join(sorted(options))}"
+        )
     for name, value in re.findall(r"<SET>(\w+)=([^<\s]*)", stdout):
         if name == "PIP_USER" and value.lower() in _FALSE_FOR_PIP:
             continue
@@ -166,7 +173,7 @@ def check_an_interactive_shell_on_an_unknown_terminal(subject: Subject) -> None:
     for path in _PRINTED_PATH.findall(result.stdout):
         if f":{_LONGER_PATH}:" not in f":{path}:":
             fail("PATH in an interactive bash", f"it to contain {_LONGER_PATH} {_QUOTE_IT}", path)
-    _require_usable_home("an interactive bash", result.stdout)
+    _require_usable_shell("an interactive bash", result.stdout)
     # On a terminal, a hook's output and a team's greeting arrive on stdout too.
     if result.returncode or "=256 UTF-8=" not in result.stdout:
         fail("colours and charset in an interactive bash", repr("256 UTF-8"), describe(result))
@@ -185,8 +192,7 @@ def check_key_files_are_read_and_empty_keys_dropped(subject: Subject) -> str:
     ]
     script.append("echo done")
     subject.prints("keys from files", "; ".join(script), "done", variables=variables)
-    pairs = (entry.partition("=") for entry in subject.inspected["Config"].get("Env") or ())
-    baked = [name for name, _, value in pairs if value and name in subject.keys]
+    baked = [name for name, value in subject.variables.items() if value and name in subject.keys]
     # That is no failure, because the value may be a placeholder for a team's own proxy.
     return f"note: whoever has the image can read its {', '.join(baked)}" if baked else ""
 

@@ -24,6 +24,7 @@ _OWN_FAULT = re.compile(
     # The app's own files belong to root, and no mount belongs among them.
     rf"|{_UNUSABLE_FILE}.*{contract.APP_FOLDER}/|{contract.APP_FOLDER}/[^\s:]*'?: {_UNUSABLE_FILE}"
 )
+_WARNING = re.compile(r"(?im)^.*(\bwarn|optional|fall(ing)? ?back|ignor(ed|ing)).*")
 _NO_SUCH_PAGE = re.compile(r"returned error: 40[45]")
 # The address and port of a listening socket in /proc/net/tcp or tcp6, both in hexadecimal.
 _LISTENING = re.compile(r"^ *\d+: (\w+):(\w+) \w+:\w+ 0A ", re.MULTILINE)
@@ -40,9 +41,12 @@ def check_the_app_starts(subject: Subject) -> str:
 
     seconds = subject.allowing_for_emulation(_SECONDS_IF_OFFLINE) if is_offline else _SECONDS
     app = _start(subject, seconds)
+    watch_until = time.monotonic() + _SECONDS
     complaint = _wait_until_healthy(subject, app, seconds)
-    status, output = app.status(), app.stderr().strip()
-    if status in DID_NOT_START or (status and LOAD_ERROR.search(output)):
+    # It may answer once and then end, as a script does that starts a server in the background.
+    status = app.status(wait_seconds=max(watch_until - time.monotonic(), 0))
+    output = app.stderr().strip()
+    if status in DID_NOT_START or (status and LOAD_ERROR.search(_WARNING.sub("", output))):
         fail(program, "it to start", f"status {status}: {output}")
 
     outcome = "did not become healthy" if status is None else f"exited with status {status}"
@@ -95,12 +99,13 @@ def _health_check(subject: Subject) -> Sequence[str]:
 def _find_own_fault(subject: Subject, app: Tethered, complaint: str | None) -> str | None:
     """A sign of a fault in the image, which the lack of a network or a key would hardly explain."""
     status, output = app.status(), app.stderr().strip()
+    if status is not None and not complaint:
+        return f"that it ends with status {status} soon after it became healthy. {output}"
     if status == 0:
         return f"that it ends at once with status 0, and the container with it. {output}"
     if status:
-        return (
-            f"that it exits with status {status}: {output}" if _OWN_FAULT.search(output) else None
-        )
+        is_its_own = _OWN_FAULT.search(_WARNING.sub("", output))
+        return f"that it exits with status {status}: {output}" if is_its_own else None
     if complaint and _NO_SUCH_PAGE.search(complaint):
         return f"that it has no page at its `health` path: {complaint}"
 

@@ -1,13 +1,17 @@
-"""The image's variables that a turn overrides, or whose harm would show only in later use."""
+"""The image's settings that a turn overrides, or whose harm would show only in later use.
+
+No value is shown, since an address may hold a password.
+"""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 import pytest
+from testinfra.host import Host
 
 from imagekit import catalogue, contract
-from imagekit.catalogue.turn import read_turn
+from imagekit.catalogue.turn import Turn, read_turn
 from imagekit.verify.suite.failures import fail
 from imagekit.verify.suite.subject import Subject
 
@@ -17,46 +21,76 @@ timeout --signal=KILL 60 bash -lic '/usr/bin/env -0 >"$0"' "$file" </dev/null >/
 cat "$file"; rm "$file"
 """
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
-_ADDRESS = re.compile(r"(?i:https?)://[^\s\"'/]+(/[^\s\"']*)?")
+# In TOML or JSON, outside a comment.
+_ADDRESS_SETTING = re.compile(r"""(?im)(\w*base_?url)["']?\s*[=:]\s*["']([^"'\n]*)""")
+_COMMENT = re.compile(r"(?m)^\s*(#|//).*")
+# The ways in which opencode, gemini and qwen take a setting from a variable or a file.
+_REFERENCE = re.compile(r"\{(env|file):|\$[{\w]")
+_ADDRESS = re.compile(
+    r"""(?ix) https?:// ([^\s/@]+@)? ([\w.-]+|\[[\da-f:.]+\]) (:\d{1,5})? (/[^\s"'$]*)?"""
+)
+_EXPECTED = "an address such as https://HOST/PATH"
 _IN_ROOTS_HOME = re.compile(r"/root(/|$)")
+_NOT_EXPANDED = re.compile(r"^~/|(^|[/:=])\$\{?[A-Z_]{3}")
 
 
 @pytest.mark.clause("variables")
 def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
-    """No value is shown, since an address may hold a password."""
     entries = subject.as_agent("sh", "-c", _PRINT_BOTH).stdout.split("\0")
-    variables = {(name, value) for name, _, value in (e.partition("=") for e in entries) if value}
     notes: list[str] = []
-    for name, value in sorted(variables):
-        if _is_a_providers_address(subject, name) and not _ADDRESS.fullmatch(value.strip()):
-            fail(name, "an address that starts with https:// or http://", "other text")
-        notes += _doubts(name, value, _agents_by_state_variable(subject))
+    for name, _, value in sorted({entry.partition("=") for entry in entries}):
+        if _NAMES_AN_ADDRESS.fullmatch(name):
+            _require_address(subject, name, value.strip())
+        elif name.startswith(tuple(f"{agent.upper()}_" for agent in subject.manifest.agents)):
+            _require_addresses_in(name, value)
+        notes += _doubts(subject, name, value) if value else ()
     return "; ".join(f"note: {note}" for note in dict.fromkeys(notes))
 
 
-def _is_a_providers_address(subject: Subject, name: str) -> bool:
-    if not _NAMES_AN_ADDRESS.fullmatch(name):
-        return False
-    baked = (
-        known for known in catalogue.agents().values() if known.name in subject.manifest.agents
-    )
-    return any(
-        fnmatchcase(name, pattern)
-        for turn in filter(None, map(read_turn, baked))
-        for provider in turn.providers.values()
-        for pattern in (*turn.unset, *provider.env)
-    )
+@pytest.mark.clause("addresses in settings")
+def check_the_agents_settings_files_hold_addresses(subject: Subject, files: Host) -> None:
+    # Such as /etc/codex and /etc/claude-code.
+    folders = " ".join(f"/etc/{name} /etc/{name}-*" for name in _recipes(subject))
+    if not folders:
+        pytest.skip("no agent has a turn")
+    for path in files.run(f"grep -rliIE 'base_?url' {folders}").stdout.splitlines():
+        if path.endswith((".toml", ".json", ".jsonc")):
+            _require_addresses_in(path, files.file(path).content.decode(errors="replace"))
 
 
-def _agents_by_state_variable(subject: Subject) -> dict[str, str]:
-    states = ((agent.name, agent.state) for agent in subject.manifest.credentials())
-    return {state.moved_by: name for name, state in states if state and state.moved_by}
+def _recipes(subject: Subject) -> dict[str, Turn]:
+    def read() -> dict[str, Turn]:
+        baked = (a for a in catalogue.agents().values() if a.name in subject.manifest.agents)
+        return {agent.name: turn for agent in baked if (turn := read_turn(agent))}
+
+    return subject.once("recipes", read)
 
 
-def _doubts(name: str, value: str, agents: Mapping[str, str]) -> Iterator[str]:
-    if name in agents and not f"{value}/".startswith(f"{contract.HOME}/"):
-        yield f"{name} is outside the home, whose volume then keeps no login of {agents[name]}"
+def _require_address(subject: Subject, name: str, value: str) -> None:
+    for agent, turn in _recipes(subject).items():
+        overridden = [*turn.unset, *(each for p in turn.providers.values() for each in p.env)]
+        if not value and name in turn.never_empty:
+            fail(name, f"{_EXPECTED}, or no such variable", f"an empty one, which {agent} refuses")
+        is_overridden = any(fnmatchcase(name, pattern) for pattern in overridden)
+        if value and is_overridden and not _ADDRESS.fullmatch(value):
+            fail(name, _EXPECTED, "other text")
+
+
+def _require_addresses_in(place: str, settings: str) -> None:
+    for name, value in _ADDRESS_SETTING.findall(_COMMENT.sub("", settings)):
+        if value and not _ADDRESS.fullmatch(value) and not _REFERENCE.search(value):
+            fail(f"{name} in {place}", _EXPECTED, "other text")
+
+
+def _doubts(subject: Subject, name: str, value: str) -> Iterator[str]:
+    moved = [a.name for a in subject.manifest.credentials() if a.state and a.state.moved_by == name]
+    if moved and not f"{value}/".startswith(f"{contract.HOME}/"):
+        yield f"{name} is outside the home, whose volume then keeps no login of {moved[0]}"
     elif _IN_ROOTS_HOME.match(value):
         yield f"{name} names a path in /root, which the agent user cannot enter"
     elif name.upper() in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"):
         yield f"every container uses the proxy in {name}, which was not tried"
+    elif name == "CI" and value.lower() not in ("0", "false"):
+        yield "CI is set, so an agent such as gemini offers no terminal UI"
+    elif _NOT_EXPANDED.search(value) and not name.startswith(("PS", "PROMPT_", "BASH_FUNC_")):
+        yield f"{name} holds a ~ or a $NAME that no shell has expanded"

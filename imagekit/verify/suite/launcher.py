@@ -12,16 +12,21 @@ _REPLACE_PROGRAM = 'rm "$1" && printf "%s" "$2" >"$1" && chmod 755 "$1"'
 _STAND_IN = """#!/bin/sh
 case $* in
 *--fail*) exit 7 ;;
-*--terminal*) test -t 0 && test -t 1 && echo '[{token} terminal]'; exit ;;
+*--terminal*)
+    # Only the terminal's foreground process group may read it.
+    read -r _ _ _ _ group _ _ foreground _ </proc/$$/stat
+    test -t 0 && test -t 1 && test "$group" = "$foreground" && echo '[{token} terminal]'
+    exit ;;
 esac
 read -r line
 printf '[%s]' "{token} $(id -un)" "$@" "$line" "$PWD" "$HOME" "$PROBE" | tee /tmp/{token}
 echo '[{token} stderr]' >&2
 """
-_LAUNCH = """cd /tmp
-echo 'a line' | PROBE=passed {agent} --version 'one argument' >{token}.stdout
-grep -q {token} {token}.stdout && echo '[{token} stdout]'
-cat {token}.stdout {token} 2>/dev/null
+_LAUNCH = """mkdir -m 777 {token} && cd {token}
+echo 'a line' | PROBE=passed {agent} --version 'one argument' >stdout
+grep -q {token} stdout && echo '[{token} stdout]'
+grep -qvx '\\[{token}.*]' stdout && echo '[{token} more]'
+cat stdout /tmp/{token} 2>/dev/null
 {agent} --fail </dev/null >/dev/null 2>&1 || echo '[{token} failed]'
 """
 # A hook that reads the terminal itself would wait for ever.
@@ -31,7 +36,7 @@ _TERMINAL_SECONDS = 60
 def try_launcher(subject: Subject, agent: str) -> list[str]:
     """An agent's status 0 proves little: a `wrap` hook such as `echo` gives it, and runs nothing.
 
-    It fails if the agent loses what it needs, and returns what else it loses.
+    It fails if the agent loses what it needs, and returns what else is doubtful.
     """
     program = f"{contract.AGENTS_FOLDER}/{agent}/bin/{agent}"
     if subject.files.run("test -s %s", program).rc:
@@ -56,7 +61,7 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
     # A hook may change these on purpose.
     others = {
         "stderr": f"{token} stderr",
-        "working folder": "/tmp",
+        "working folder": f"{contract.WORKSPACE}/{token}",
         "home": contract.HOME,
         "variables": "passed",
     }
@@ -64,4 +69,7 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
     if needed.keys() & lost and not subject.is_from_first_release:
         found = f"that {agent} loses its {', '.join(lost)}"
         fail(culprit, 'it to pass everything through, as `exec "$@"` does', found)
-    return lost
+    doubts = [f"does not get its caller's {', '.join(lost)}"] if lost else []
+    if f"[{token} more]" in seen:
+        doubts.append(f"shares its stdout with {culprit}, whose text would spoil JSON output")
+    return doubts

@@ -94,6 +94,32 @@ class Subject:
         return not self.manifest.utilities
 
     @property
+    def variables(self) -> dict[str, str]:
+        pairs = (entry.partition("=") for entry in self.inspected["Config"].get("Env") or ())
+        return {name: value for name, _, value in pairs}
+
+    @property
+    def default_ids(self) -> Ids:
+        """Those of a plain `docker run`. An image may choose others, but not root's."""
+        chosen = (self.variables.get(name, "") for name in ("PUID", "PGID"))
+        uid, gid = (int(text) if text.isdecimal() else 0 for text in chosen)
+        return Ids(uid or contract.DEFAULT_ID, gid or contract.DEFAULT_ID)
+
+    @property
+    def steps(self) -> list[str]:
+        """The instructions that built the image, the last one first."""
+        history = ("history", "--no-trunc", "--format={{.CreatedBy}}", self.image)
+        return self.once("steps", lambda: self.engine.output(*history).splitlines())
+
+    @property
+    def is_customized(self) -> bool:
+        """Whether it has more than the OS, the agents and the kit, in their own layers."""
+        layers = sum(bool(re.search(r"\b(COPY|ADD|RUN)\b", step)) for step in self.steps)
+        has_more_layers = layers != len(self.manifest.agents) + 2
+        has_more_variables = self.variables != contract.ENV
+        return has_more_layers or has_more_variables or bool(self.manifest.hooks)
+
+    @property
     def keys(self) -> tuple[str, ...]:
         return catalogue.key_variables(self.manifest.credentials())
 

@@ -13,7 +13,7 @@ from types import ModuleType
 
 from imagekit.catalogue.turn import ToolCall, Turn
 from imagekit.errors import InputError
-from imagekit.verify.turn import driver, mock_provider, wire_formats
+from imagekit.verify.turn import driver, mock_provider, terminal, wire_formats
 
 # Seconds. A turn takes a few; this leaves room for several at once on a busy machine.
 TIME_LIMIT = 120.0
@@ -41,11 +41,13 @@ def turn_command(
     time_limit: float = TIME_LIMIT,
     *,
     first_calls: Sequence[ToolCall] = (),
+    with_ui: bool = False,
 ) -> list[str]:
     """The command that runs one turn. Run it as the agent user, in a container with no network.
 
     `key` is one of the recipe's key variables, by default its first. The mock provider asks for
     `first_calls` before the recipe's own. Turns of different agents may share a container at once.
+    `with_ui` also starts the agent's terminal UI afterwards, if the recipe says how.
     """
     key = key or turn.first_key
     if key not in turn.providers:
@@ -53,6 +55,10 @@ def turn_command(
             f"{agent_name} has no turn with {key}.", f"Use one of: {', '.join(turn.providers)}."
         )
     provider = turn.providers[key]
+    ui = None
+    if with_ui and turn.ui:
+        command = [agent_name, *turn.ui.arguments, *provider.arguments, *provider.model]
+        ui = {"command": command, "env": turn.ui.env, "ready": turn.ui.ready}
     plan = driver.Plan(
         command=[agent_name, *turn.headless, *provider.arguments, *provider.model],
         key_variable=key,
@@ -64,8 +70,10 @@ def turn_command(
         edit=turn.edit,
         time_limit=time_limit,
         settings_check=turn.settings_check.model_dump() if turn.settings_check else None,
+        ui=ui,
     )
-    return [*_python_command(wire_formats, mock_provider, program=driver), json.dumps(asdict(plan))]
+    python = _python_command(wire_formats, mock_provider, terminal, program=driver)
+    return [*python, json.dumps(asdict(plan))]
 
 
 def read_outcome(returncode: int, stdout: str, stderr: str) -> str | None:

@@ -15,7 +15,7 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from string import Template
@@ -23,6 +23,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from imagekit.verify.turn.mock_provider import Exchange, MockProvider, Script
+from imagekit.verify.turn.terminal import try_ui
 from imagekit.verify.turn.wire_formats import Json
 
 # The outcome is the one line of stdout that starts with this. JSON follows it.
@@ -48,6 +49,7 @@ class Plan:
     edit: str | None
     time_limit: float
     settings_check: Json | None = None
+    ui: Json | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class Evidence:
     has_effect: bool
     # None if the agent had not ended by itself.
     status: int | None
+    ui_fault: str | None = None
 
 
 def fill(value: Any, placeholders: Mapping[str, str]) -> Any:
@@ -86,7 +89,7 @@ def find_cause(plan: Plan, seen: Evidence) -> str | None:
         return step
     if step:
         return f"{step} ({ending})"
-    return None if seen.status == 0 else f"{ending}, although the turn had its effect"
+    return seen.ui_fault if seen.status == 0 else f"{ending}, although the turn had its effect"
 
 
 def _find_failed_step(plan: Plan, seen: Evidence) -> str | None:
@@ -176,7 +179,10 @@ def find_settings_fault(plan: Plan, root: Path) -> str | None:
     if not check or (check["only_with"] and not any(map(os.environ.get, check["only_with"]))):
         return None
     command, output = [plan.command[0], *check["arguments"]], root / "settings-output"
-    status = run_agent(command, os.environ, root, output, plan.time_limit, threading.Event())
+    # The recipe's variables spare it retries. Those that point at the mock are left out.
+    env = {name: value for name, value in plan.env.items() if "$" not in value}
+    env |= {plan.key_variable: "dummy", **os.environ}
+    status = run_agent(command, env, root, output, plan.time_limit, threading.Event())
     found = re.search(check["fault"], output.read_text(errors="replace"))
     if not status or not found:
         return None
@@ -210,8 +216,17 @@ def run_turn(plan: Plan, root: Path) -> Evidence:
             files.enter_context(temporary_file(Path.home() / path, text))
         command, env = fill(plan.command, placeholders), environment(plan, placeholders)
         status = run_agent(command, env, work, root / "output", plan.time_limit, stop)
-    has_effect = proof.is_file() and token.encode() in proof.read_bytes()
-    return Evidence(key, exchanges, has_effect, status)
+        has_effect = proof.is_file() and token.encode() in proof.read_bytes()
+        seen = Evidence(key, list(exchanges), has_effect, status)
+        if not plan.ui or find_cause(plan, seen):
+            return seen
+        env |= {"TERM": "xterm-256color", **fill(plan.ui["env"], placeholders)}
+        # With this variable, an image says that it needs no UI.
+        env.pop("CI", None)
+        command = fill(plan.ui["command"], placeholders)
+        ui_fault, printed = try_ui(command, env, work, plan.ui["ready"], plan.time_limit)
+    (root / "output").write_text(printed, encoding="utf-8")
+    return replace(seen, ui_fault=ui_fault)
 
 
 def read_tail(output: Path, seen: Evidence) -> str:

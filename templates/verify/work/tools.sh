@@ -22,7 +22,7 @@ work_python3() {
 }
 
 work_pip3() {
-    local info=probe-1.0.dist-info setting path
+    local info=probe-1.0.dist-info setting path constraint
     pip3 config list >settings 2>complaints || fail "$(<complaints)"
     # If any PIP_ variable is set, pip 25.1 does not list the settings of its files.
     if grep -q ^:env: settings && ! grep -qv ^:env: settings; then
@@ -39,7 +39,13 @@ work_pip3() {
         *.constraint:/tmp/* | *.requirement:/tmp/*) [[ -r ${path%% *} ]] || fault "pip's $setting names $path, which is gone" ;;
         *.constraint:/* | *.requirement:/*) [[ -r ${path%% *} ]] ||
             note_if_mountable "pip's $setting" "$path" "pip's $setting names $path, which cannot be read" ;;
+        *.constraint:*://* | *.requirement:*://*) ;;
+        *.constraint:?* | *.requirement:?*) note "pip's $setting is a relative path, so pip fails in a folder that lacks it" ;;
         esac
+        # A file that has hashes or includes another may rightly refuse the install below.
+        if [[ $setting == *.constraint && -f $path && -r $path ]] && ! grep -qE -- '--hash|^\s*-(r|c|-req|-con)' "$path"; then
+            constraint=$path
+        fi
     done <settings
     # Installing pip into the venv would take seconds, so only the presence of its wheel is checked.
     python3 -c 'import ensurepip, glob, sys, sysconfig
@@ -60,7 +66,7 @@ sys.exit(not any(glob.glob(f"{folder}/pip-*.whl") for folder in folders))' ||
         pip3 "${install[@]}" --no-cache-dir --target "$(echo venv/lib/*/site-packages)"
     elif [[ -z $has_fault ]]; then
         # The settings hold, apart from those that were judged above or that need a network.
-        PIP_CONSTRAINT=/dev/null PIP_REQUIREMENT=/dev/null PIP_REQUIRE_HASHES=0 PIP_LOG=/dev/null \
+        PIP_CONSTRAINT=${constraint:-/dev/null} PIP_REQUIREMENT=/dev/null PIP_REQUIRE_HASHES=0 PIP_LOG=/dev/null \
             PIP_LOG_FILE=/dev/null PIP_LOCAL_LOG=/dev/null PIP_FIND_LINKS=. \
             pip3 --python venv/bin/python "${install[@]}" >output 2>&1 ||
             fail "\`pip install\` fails with $(cut -d= -f1 settings | xargs): $(tail -n 3 output)"
@@ -97,39 +103,6 @@ work_npm() {
     export npm_config_cache=$PWD/cache npm_config_offline=true npm_config_update_notifier=false
     npm install --no-audit --no-fund --bin-links --loglevel=error ./probe >/dev/null
     same 42 npx --no -- probe
-}
-
-work_git() {
-    local program argument file
-    local options=(-c user.name=verify -c user.email=verify@localhost -c commit.gpgsign=false -c core.hooksPath=/dev/null)
-    git "${options[@]}" init --quiet first
-    echo 42 >first/file
-    git -C first add --force file
-    git -C first "${options[@]}" commit --quiet --message Add
-    GIT_ALLOW_PROTOCOL='file' git "${options[@]}" clone --quiet --no-local first second
-    same 42 git -C second show HEAD:file
-    # This loads the helper's libraries and reads its settings. It makes no connection.
-    [[ $(printf 'capabilities\n\n' | git remote-https origin https://localhost/) == *fetch* ]] || fault "git cannot use https"
-    git config --get-all safe.directory | grep -qxE '/workspace|\*' ||
-        fail "git does not trust /workspace: safe.directory lacks it"
-    if git config --get-all safe.directory | grep -qxF '*'; then note "git trusts every folder: safe.directory is *"; fi
-    if [[ $(git config --type=bool commit.gpgsign) == true && $(git config --default=openpgp gpg.format) == openpgp ]]; then
-        program=$(git config gpg.openpgp.program || git config --default=gpg gpg.program)
-        command -v "$program" >/dev/null || fault "no commit can be made: commit.gpgsign is set, and the image lacks $program"
-    fi
-    program=$(git var GIT_PAGER)
-    command -v "${program%% *}" >/dev/null || note "git's pager, $program, is not in the image"
-    check_ca http.sslCAInfo "$(git config --type=path --default='' http.sslCAInfo)"
-    file=$(git config --type=path --default=/dev/null commit.template)
-    [[ -r $file || $file != /* ]] || note_if_mountable commit.template "$file" "commit.template names $file, which the image lacks"
-    # The hooks are not run, since a team's may rightly refuse this commit.
-    for file in "$(git config --type=path --default=/nowhere core.hooksPath)"/* \
-        "$(git config --type=path --default=/usr/share/git-core/templates init.templateDir)"/hooks/*; do
-        [[ -f $file && -x $file && $file != *.sample && $(head -c 2 "$file") == '#!' ]] || continue
-        read -r program argument _ < <(sed -n '1s/^#!//p' "$file") || true
-        if [[ $program == */env && $argument != -* ]]; then program=$argument; fi
-        command -v "$program" >/dev/null || fault "the git hook $file cannot start: there is no ${program@Q}"
-    done
 }
 
 work_curl() {

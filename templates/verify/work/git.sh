@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# git's work. It is apart from tools.sh because of the many settings that can break git.
+
+work_git() {
+    same 42 git -c probe.value=42 config probe.value
+    check_git_programs
+    check_git_signing
+    check_git_settings
+    check_git_hooks
+    # A team's hooks and signing rule may rightly refuse these commits. Users bring their own name.
+    local options=(-c user.name=verify -c user.email=verify@localhost -c commit.gpgsign=false)
+    options+=(-c push.gpgsign=false -c core.hooksPath=/dev/null -c merge.verifySignatures=false)
+    git() { command git "${options[@]}" "$@"; }
+    export GIT_ALLOW_PROTOCOL=file
+    git init --quiet first
+    echo 41 >first/file
+    git -C first add --force file
+    git -C first commit --quiet --message Add
+    git clone --quiet --no-local first second
+    echo 42 >first/file
+    git -C first diff --no-ext-diff >/dev/null
+    git -C first status >/dev/null
+    git -C first commit --quiet --all --message Change
+    git -C second pull --quiet
+    git -C second push --quiet ../first HEAD:refs/heads/pushed
+    git -C first log >/dev/null
+    same 42 git -C first show pushed:file
+    # This loads the helper's libraries and reads its settings. It makes no connection.
+    [[ $(printf 'capabilities\n\n' | git remote-https origin https://localhost/) == *fetch* ]] || fault "git cannot use https"
+}
+
+check_git_settings() {
+    local file setting
+    git config --get-all safe.directory | grep -qxE '/workspace|\*' ||
+        fail "git does not trust /workspace: safe.directory lacks it"
+    if git config --get-all safe.directory | grep -qxF '*'; then note "git trusts every folder: safe.directory is *"; fi
+    for setting in user.name user.email; do
+        [[ -n $(git config --default=unset $setting) ]] || note "git's $setting is empty, so each user must set it"
+    done
+    check_ca http.sslCAInfo "$(git config --type=path --default='' http.sslCAInfo)"
+    file=$(git config --type=path --default=/dev/null commit.template)
+    [[ -r $file || $file != /* ]] || note_if_mountable commit.template "$file" "commit.template names $file, which the image lacks"
+}
+
+check_git_programs() {
+    local setting program
+    local needed='^(diff\.external|core\.(sshcommand|askpass)|filter\..*\.(clean|smudge|process)|merge\..*\.driver|diff\..*\.(textconv|command))$'
+    while read -r setting program _; do
+        check_program "git's $setting" "$program"
+    done < <(git config --get-regexp "$needed")
+    for setting in GIT_SSH GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_ASKPASS; do
+        read -r program _ <<<"${!setting-}"
+        check_program $setting "$program"
+    done
+    program=$(git var GIT_PAGER)
+    command -v "${program%% *}" >/dev/null || note "git's pager, $program, is not in the image"
+    while read -r setting program _; do
+        [[ $program == [/!]* ]] || program=git-credential-$program
+        [[ $program == *[\(\{]* || $program == git-credential- ]] || PATH=$PATH:$(git --exec-path) command -v "${program#!}" >/dev/null ||
+            note "git's credential helper, ${program#!}, is not in the image"
+    done < <(git config --get-regexp '^credential\.(.*\.)?helper$')
+}
+
+check_git_signing() {
+    local program key
+    [[ $(git config --type=bool commit.gpgsign) == true ]] || return 0
+    if [[ $(git config --default=openpgp gpg.format) == openpgp ]]; then
+        program=$(git config gpg.openpgp.program || git config --default=gpg gpg.program)
+        command -v "$program" >/dev/null || fault "no commit can be made: commit.gpgsign is set, and the image lacks $program"
+    fi
+    key=$(git config --type=path --default='' user.signingkey)
+    if [[ $key == /* && ! -r $key ]]; then
+        note_if_mountable user.signingkey "$key" "every commit is signed with $key, which the image lacks"
+    elif [[ $key != /* ]]; then
+        note "every commit is signed, so each user must bring a key"
+    fi
+}
+
+check_git_hooks() {
+    local program argument file
+    # The hooks are not run, since a team's may rightly refuse this commit.
+    for file in "$(git config --type=path --default=/nowhere core.hooksPath)"/* \
+        "$(git config --type=path --default=/usr/share/git-core/templates init.templateDir)"/hooks/*; do
+        [[ -f $file && -x $file && $file != *.sample && $(head -c 2 "$file") == '#!' ]] || continue
+        read -r program argument _ < <(sed -n '1s/^#!//p' "$file") || true
+        if [[ $program == */env && $argument != -* ]]; then program=$argument; fi
+        command -v "$program" >/dev/null || fault "the git hook $file cannot start: there is no ${program@Q}"
+    done
+}
