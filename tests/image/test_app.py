@@ -139,7 +139,7 @@ def test_verify_passes_an_app_that_wants_a_key_but_not_one_that_cannot_load(
         ("#!/bin/sh\nsleep 100 &", None, "FAIL .*ends at once with status 0.*`offline: false`"),
         ("#!/usr/bin/python3\nserve()", None, "FAIL .*NameError: name 'serve'"),
         ("#!/usr/bin/python3\nopen('/usr/local/lib/app/db', 'w')", None, "FAIL .*Permission"),
-        (f"{SERVE} --port=8000", None, "FAIL .*unrecognized arguments"),
+        (f"{SERVE} --log-level=warning", None, "FAIL .*unrecognized arguments"),
         (f"{SERVE} 8080", None, "FAIL .*listens on port 8080, and not on 8000"),
         (f"{SERVE} --bind=127.0.0.1", None, "FAIL .*port 8000 of loopback only"),
         (f"{SERVE} --directory=/opt", None, "FAIL .*no page at its `health` path"),

@@ -142,7 +142,7 @@ DAMAGED = {
 }
 # Tests below, and in test_app.py, test_team.py and test_gateway_image.py, break the others.
 BROKEN_ELSEWHERE = {"layers", "hooks", "agent {agent}", "turn {agent}", "app", "gateway relay"}
-BROKEN_ELSEWHERE |= {"variables", "addresses in settings"}
+BROKEN_ELSEWHERE |= {"variables", "addresses in settings", "restart"}
 
 
 def report_of(image, *options, status):
@@ -262,11 +262,26 @@ def with_wrap_hook(containers, script):
         ('"$@" & wait $!', "stdin, terminal"),
         ('exec "$@" >&2', "stdout"),
         ('timeout 3600 "$@"; exit $?', "terminal"),
+        ('exec timeout 3600 "$@"', "terminal"),
     ],
 )
 def test_a_wrap_hook_must_pass_everything_through(wrapped_image, containers_of, script, lost):
     image = with_wrap_hook(containers_of(wrapped_image), script)
     require_failures(image, {"agent versions": f"the wrap hook: .*versions loses its {lost}$"})
+
+
+@pytest.mark.slow
+def test_a_wrap_hook_that_needs_a_writable_root_gets_a_note(wrapped_image, containers_of):
+    script = 'echo "$1" >>/var/tmp/log && exec "$@"'
+    report = report_of(with_wrap_hook(containers_of(wrapped_image), script), status=0)
+    assert "note: versions needs one more writable mount" in str(report)
+
+
+@pytest.mark.slow
+def test_an_enter_hook_that_works_only_once_fails(tmp_path):
+    spec = "agents: []\nhooks: {enter: [mkdir, /tmp/team]}"
+    image = build_image(tmp_path, spec, "imagekit-test:once")
+    require_failures(image, {"restart": "the enter hook: .*File exists"})
 
 
 @pytest.mark.slow
@@ -325,16 +340,30 @@ def test_faults_that_a_headless_turn_against_the_mock_would_not_show(full):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        ('GEMINI_CLI_CUSTOM_HEADERS="X Team: platform"', "invalid header name"),
+        ("GEMINI_TELEMETRY_ENABLED=true GEMINI_TELEMETRY_OUTFILE=/var/log/gemini", "exit status 1"),
+    ],
+)
+def test_a_variable_that_chooses_no_provider_holds_during_the_turn(full, variables, cause):
+    require_failures(full.derive(f"ENV {variables}"), {"turn gemini": cause})
+
+
+@pytest.mark.slow
 def test_git_settings_and_shell_options_that_break_daily_work_fail(slim):
     settings = r"""
         RUN git config --system diff.external difft && git config --system pull.rebase ture
         RUN git config --system commit.gpgsign true && git config --system gpg.format ssh
         RUN git config --system user.signingkey /root/.ssh/key.pub
-        ENV GIT_SSH_COMMAND="/usr/local/bin/team-ssh -v"
+        ENV GIT_SSH_COMMAND="/usr/local/bin/team-ssh -v" GIT_SSH="ssh -v"
+        CMD ['bash']
         RUN echo set -eu >/etc/profile.d/team.sh && echo set -e >>/etc/bash.bashrc
     """
     expected = {
-        "git works": "external runs difft.*COMMAND runs /usr.*signingkey, /root.*pull.rebase",
+        "git works": "runs difft.*COMMAND runs /usr.*runs ssh -v.*signingkey, /root.*pull.rebase",
+        "default command": r"CMD: expected it to start, .*\[bash\]: not found",
         "login shells": "option on, found set -eu",
         "terminal": "option on, found set -e",
     }
@@ -349,6 +378,10 @@ def test_a_teams_own_provider_passes_and_doubtful_variables_get_a_note(full):
         ENV ANTHROPIC_BASE_URL=https://llm.example/v1 SITE_BASE_URL=/docs
         ENV GEMINI_CLI_HOME=/tmp CARGO_HOME=/root/.cargo https_proxy=http://127.0.0.1:9
         ENV CI=true TEAM_CACHE=~/cache ANTHROPIC_CUSTOM_HEADERS="X-Team: platform"
+        ENV GEMINI_CLI_CUSTOM_HEADERS="X-Team: platform" GEMINI_TELEMETRY_ENABLED=true
+        RUN sed -i '1i model_verbosity = "low" # base_url = "old"' /etc/codex/config.toml
+        COPY <<EOF /etc/claude-code/managed-settings.json
+        {"env": {"DATABASE_URL": "postgres://db/dev", "SITE_BASE_URL": "/docs"}}\nEOF
     """
     report = report_of(full.derive(settings), status=0)
     assert {agent["status"] for agent in report["agents"].values()} == {"proven"}
@@ -437,7 +470,9 @@ def test_a_teams_ordinary_settings_pass_and_doubtful_ones_get_a_note(slim):
         RUN {NEW_CA} -out {contract.CA_BUNDLE}
         RUN git config --system pull.rebase true && git config --system credential.helper store
         RUN git config --system core.sshCommand 'ssh -v' && git config --system user.name ''
-        ENV PUID=1001 PGID=1002 GIT_ASKPASS=/mounted/askpass
+        RUN git config --system push.pushOption ci.skip && git config --system pager.log false
+        CMD sleep infinity
+        ENV PUID=1001 PGID=0 GIT_ASKPASS=/mounted/askpass
         ENV PIP_REQUIRE_VIRTUALENV=1 PIP_REQUIRE_HASHES=1 PIP_LOG=/mounted/pip.log
         ENV PIP_INDEX_URL=https://packages.example/simple PIP_FIND_LINKS=https://packages.example/
     """

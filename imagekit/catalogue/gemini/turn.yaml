@@ -15,7 +15,6 @@ files:
     priority = 999
 env:
   GEMINI_CLI_TRUST_WORKSPACE: "true"
-  GEMINI_TELEMETRY_ENABLED: "false"
 unset:
   - GOOGLE_API_KEY
   - GOOGLE_GENAI_*

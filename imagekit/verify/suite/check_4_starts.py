@@ -6,7 +6,14 @@ import pytest
 
 from imagekit import contract
 from imagekit.container import Hardening, IdMethod, Ids, Tmpfs, Volume
-from imagekit.verify.suite.failures import describe, expect, fail, require_output
+from imagekit.verify.suite.failures import (
+    DID_NOT_START,
+    LOAD_ERROR,
+    describe,
+    expect,
+    fail,
+    require_output,
+)
 from imagekit.verify.suite.subject import Subject
 
 _WHO = "id -un; id -u; id -g"
@@ -27,7 +34,7 @@ _PRINT_SETTINGS = 'echo "<OPTIONS>$-"' + "".join(
     f'"${{{name}:+<SET>{name}=${name}}}"' for name in (*_INSTALL_SETTINGS, "XDG_CONFIG_HOME")
 )
 _PRINTED_PATH = re.compile("<PATH>(.*)</PATH>")
-_NO_TMPDIR = "cannot-write-TMPDIR"
+_CMD_SECONDS = 5
 _STOP_SECONDS = 20
 _KILLED = 137
 
@@ -64,6 +71,12 @@ def check_a_start_with_no_command(subject: Subject) -> str:
     # Another command may need a network or a terminal, or never end.
     elif subject.as_agent("sh", "-c", 'test -x "$(command -v "$0")"', program).returncode:
         fail("CMD", "a program that the agent user can run", program)
+    else:
+        limit = ("timeout", "--kill-after=1", str(_CMD_SECONDS))
+        result = subject.run(subject.container(*limit, program, *arguments))
+        is_load_error = result.returncode and LOAD_ERROR.search(result.stderr)
+        if result.returncode in DID_NOT_START or is_load_error:
+            fail("CMD", "it to start", describe(result))
     return str(program)
 
 
@@ -98,15 +111,33 @@ def check_an_unlisted_user_has_a_name(subject: Subject) -> None:
 
 @pytest.mark.clause("--read-only")
 def check_a_hardened_start(subject: Subject) -> str:
+    # Only a team's changes could make an agent or its hook write elsewhere.
+    agents = subject.manifest.agents if subject.is_customized else {}
+    probes = {"TMPDIR needs a tmpfs of its own": "mktemp"} | {
+        f"{name} needs one more writable mount": f"{name} --version || {name} --help"
+        for name in agents
+    }
+    script = (f"({probe}) >/dev/null 2>&1 || echo '{note}' >&2" for note, probe in probes.items())
     result = subject.shell(
-        f"{_WHO_AND_HOME}; mktemp >/dev/null 2>&1 || echo {_NO_TMPDIR} >&2",
+        "; ".join([_WHO_AND_HOME, *script]),
         ids=Ids(4242),
         hardening=Hardening(read_only_root=True),
         mounts=[Tmpfs("/tmp"), Volume(None, contract.HOME)],
     )
     expected = f"agent 4242 1000 {contract.HOME}"
     require_output("a read-only root and three capabilities", expected, result)
-    return "note: TMPDIR needs a tmpfs of its own" if _NO_TMPDIR in result.stderr else ""
+    return "; ".join(f"note: {note}" for note in probes if note in result.stderr)
+
+
+@pytest.mark.clause("restart")
+def check_a_stopped_container_starts_again(subject: Subject) -> None:
+    """The files that the `enter` hook made the first time are still there."""
+    if "enter" not in subject.manifest.hooks:
+        pytest.skip("the spec has no enter hook")
+    first, second = subject.run_twice(subject.container("true"))
+    # The clause `user` reports a failure of the first.
+    if second.returncode and not first.returncode:
+        fail("the enter hook", "it to work again after `docker restart`", describe(second))
 
 
 @pytest.mark.clause("--group-add")

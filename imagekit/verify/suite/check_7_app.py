@@ -24,7 +24,8 @@ _OWN_FAULT = re.compile(
     # The app's own files belong to root, and no mount belongs among them.
     rf"|{_UNUSABLE_FILE}.*{contract.APP_FOLDER}/|{contract.APP_FOLDER}/[^\s:]*'?: {_UNUSABLE_FILE}"
 )
-_WARNING = re.compile(r"(?im)^.*(\bwarn|optional|fall(ing)? ?back|ignor(ed|ing)).*")
+# A line with a warning's label, and no error's before that.
+_WARNING = re.compile(r"(?m)^((?![Ee]rror).)*(WARN|[Ww]arn(ing)?[:\]]|level=warn).*")
 _NO_SUCH_PAGE = re.compile(r"returned error: 40[45]")
 # The address and port of a listening socket in /proc/net/tcp or tcp6, both in hexadecimal.
 _LISTENING = re.compile(r"^ *\d+: (\w+):(\w+) \w+:\w+ 0A ", re.MULTILINE)

@@ -21,9 +21,12 @@ timeout --signal=KILL 60 bash -lic '/usr/bin/env -0 >"$0"' "$file" </dev/null >/
 cat "$file"; rm "$file"
 """
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
-# In TOML or JSON, outside a comment.
-_ADDRESS_SETTING = re.compile(r"""(?im)(\w*base_?url)["']?\s*[=:]\s*["']([^"'\n]*)""")
-_COMMENT = re.compile(r"(?m)^\s*(#|//).*")
+# In TOML or in JSON with comments: a key and its text, another text, or a comment. Matching the
+# last two keeps them from being taken for the first.
+_SETTING = re.compile(
+    r"""["']?(\w+)["']?\s*[=:]\s*["']([^"'\\\n]*)["']|"(?:\\.|[^"\\])*"|(?:#|//).*|/\*[\s\S]*?\*/"""
+)
+_ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
 # The ways in which opencode, gemini and qwen take a setting from a variable or a file.
 _REFERENCE = re.compile(r"\{(env|file):|\$[{\w]")
 _ADDRESS = re.compile(
@@ -39,10 +42,10 @@ def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
     entries = subject.as_agent("sh", "-c", _PRINT_BOTH).stdout.split("\0")
     notes: list[str] = []
     for name, _, value in sorted({entry.partition("=") for entry in entries}):
-        if _NAMES_AN_ADDRESS.fullmatch(name):
+        if _is_a_providers_address(subject, name):
             _require_address(subject, name, value.strip())
         elif name.startswith(tuple(f"{agent.upper()}_" for agent in subject.manifest.agents)):
-            _require_addresses_in(name, value)
+            _require_addresses_in(subject, name, value)
         notes += _doubts(subject, name, value) if value else ()
     return "; ".join(f"note: {note}" for note in dict.fromkeys(notes))
 
@@ -55,7 +58,7 @@ def check_the_agents_settings_files_hold_addresses(subject: Subject, files: Host
         pytest.skip("no agent has a turn")
     for path in files.run(f"grep -rliIE 'base_?url' {folders}").stdout.splitlines():
         if path.endswith((".toml", ".json", ".jsonc")):
-            _require_addresses_in(path, files.file(path).content.decode(errors="replace"))
+            _require_addresses_in(subject, path, files.file(path).content.decode(errors="replace"))
 
 
 def _recipes(subject: Subject) -> dict[str, Turn]:
@@ -66,19 +69,27 @@ def _recipes(subject: Subject) -> dict[str, Turn]:
     return subject.once("recipes", read)
 
 
+def _is_a_providers_address(subject: Subject, variable: str) -> bool:
+    return bool(_NAMES_AN_ADDRESS.fullmatch(variable)) and any(
+        fnmatchcase(variable, pattern)
+        for turn in _recipes(subject).values()
+        for provider in turn.providers.values()
+        for pattern in (*turn.unset, *provider.env)
+    )
+
+
 def _require_address(subject: Subject, name: str, value: str) -> None:
+    if value and not _ADDRESS.fullmatch(value):
+        fail(name, _EXPECTED, "other text")
     for agent, turn in _recipes(subject).items():
-        overridden = [*turn.unset, *(each for p in turn.providers.values() for each in p.env)]
         if not value and name in turn.never_empty:
             fail(name, f"{_EXPECTED}, or no such variable", f"an empty one, which {agent} refuses")
-        is_overridden = any(fnmatchcase(name, pattern) for pattern in overridden)
-        if value and is_overridden and not _ADDRESS.fullmatch(value):
-            fail(name, _EXPECTED, "other text")
 
 
-def _require_addresses_in(place: str, settings: str) -> None:
-    for name, value in _ADDRESS_SETTING.findall(_COMMENT.sub("", settings)):
-        if value and not _ADDRESS.fullmatch(value) and not _REFERENCE.search(value):
+def _require_addresses_in(subject: Subject, place: str, settings: str) -> None:
+    for name, value in _SETTING.findall(settings):
+        is_address = name in _ADDRESS_KEYS or _is_a_providers_address(subject, name)
+        if is_address and value and not _ADDRESS.fullmatch(value) and not _REFERENCE.search(value):
             fail(f"{name} in {place}", _EXPECTED, "other text")
 
 

@@ -56,7 +56,9 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
     needed = {"stdin": "a line", "stdout": f"{token} stdout", "exit status": f"{token} failed"}
     if has_hook:
         seconds = subject.allowing_for_emulation(_TERMINAL_SECONDS)
-        seen += subject.on_terminal(subject.scratch, agent, "--terminal", seconds=seconds).stdout
+        # From a script, as a host application starts it: the hook then leads no process group.
+        script = ("sh", "-c", f"{agent} --terminal; exit")
+        seen += subject.on_terminal(subject.scratch, *script, seconds=seconds).stdout
         needed["terminal"] = f"{token} terminal"
     # A hook may change these on purpose.
     others = {

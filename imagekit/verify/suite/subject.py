@@ -100,10 +100,10 @@ class Subject:
 
     @property
     def default_ids(self) -> Ids:
-        """Those of a plain `docker run`. An image may choose others, but not root's."""
+        """Those of a plain `docker run`. An image may choose others, but not uid 0."""
         chosen = (self.variables.get(name, "") for name in ("PUID", "PGID"))
-        uid, gid = (int(text) if text.isdecimal() else 0 for text in chosen)
-        return Ids(uid or contract.DEFAULT_ID, gid or contract.DEFAULT_ID)
+        uid, gid = (int(text) if text.isdecimal() else contract.DEFAULT_ID for text in chosen)
+        return Ids(uid or contract.DEFAULT_ID, gid)
 
     @property
     def steps(self) -> list[str]:
@@ -177,7 +177,7 @@ class Subject:
         return self._isolated(Container(self.image, command, variables=variables, **changes))
 
     def tether(self, container: Container, *options: str) -> Tethered:
-        name = f"imagekit-verify-{self.run_id}-{next(self._numbers)}"
+        name = self._new_name()
         started = Tethered(self.engine, container, name, *options)
         # Dropping the last reference would close its pipe, and so end it.
         return self.once(name, lambda: started)
@@ -200,6 +200,17 @@ class Subject:
     def run(self, container: Container, *options: str, stdin: str = "") -> process.Result:
         self._require_no_hang()
         return self._run(container, *options, stdin=stdin)
+
+    def run_twice(self, container: Container) -> tuple[process.Result, process.Result]:
+        """The container stays until the run's end, which removes it by its label."""
+        self._require_no_hang()
+        name = self._new_name()
+        arguments = [*self.engine.run_options(container), f"--name={name}", "--", container.image]
+        first = self._attempt("run", *arguments, *container.command)
+        return first, self._attempt("start", "--attach", name)
+
+    def _new_name(self) -> str:
+        return f"imagekit-verify-{self.run_id}-{next(self._numbers)}"
 
     def run_other_image(self, container: Container) -> process.Result:
         return self._run(self._isolated(container))

@@ -33,6 +33,8 @@ REPLY = "The check is done."
 CALL_HAD_NO_EFFECT = "the tool call had no effect on disk"
 PROOF_FILE = "proof.txt"
 _TAIL_BYTES = 4000
+# A variable of extra headers chooses no provider, so it stays unless it would replace the key.
+_CREDENTIAL_HEADER = re.compile("authorization|api-key", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ def environment(plan: Plan, placeholders: Mapping[str, str]) -> dict[str, str]:
         name: value
         for name, value in os.environ.items()
         if not any(fnmatchcase(name, pattern) for pattern in plan.unset)
+        or (name.endswith("_CUSTOM_HEADERS") and not _CREDENTIAL_HEADER.search(value))
     }
     return {**kept, **fill(plan.env, placeholders), plan.key_variable: placeholders["key"]}
 

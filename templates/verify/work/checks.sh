@@ -43,11 +43,15 @@ check_writable() {
     fi
 }
 
-# check_program SETTING PROGRAM. One in the home, or in a folder that is absent, may be mounted later.
+# check_program SETTING WORD, for the first word of a shell command. It judges only a plain one.
 check_program() {
-    # Anything but a plain name or path is shell code.
-    [[ $2 =~ ^[[:alnum:]_./+-]+$ ]] && ! command -v "$2" >/dev/null || return 0
-    if [[ $2 == */* && (! -d ${2%/*}/ || $2 != /* || $2 == "$HOME"/* || $2 == /opt/agents/* || $2 == /workspace/*) ]]; then
+    [[ ! $2 =~ ^[[:alnum:]_./+-]+$ ]] || check_path "$@"
+}
+
+# check_path SETTING PROGRAM. One in the home, or in a folder that is absent, may be mounted later.
+check_path() {
+    [[ -n $2 ]] && ! command -v "$2" >/dev/null || return 0
+    if [[ $2 == */* && $2 != *' '* && (! -d ${2%/*}/ || $2 != /* || $2 == "$HOME"/* || $2 == /opt/agents/* || $2 == /workspace/*) ]]; then
         note_if_mountable "$1" "$2" "$1 runs $2, which the image lacks"
     else
         fault "$1 runs $2, which the image lacks"

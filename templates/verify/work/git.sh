@@ -9,7 +9,7 @@ work_git() {
     check_git_hooks
     # A team's hooks and signing rule may rightly refuse these commits. Users bring their own name.
     local options=(-c user.name=verify -c user.email=verify@localhost -c commit.gpgsign=false)
-    options+=(-c push.gpgsign=false -c core.hooksPath=/dev/null -c merge.verifySignatures=false)
+    options+=(-c push.gpgsign=false -c push.pushOption= -c core.hooksPath=/dev/null -c merge.verifySignatures=false)
     git() { command git "${options[@]}" "$@"; }
     export GIT_ALLOW_PROTOCOL=file
     git init --quiet first
@@ -44,16 +44,21 @@ check_git_settings() {
 
 check_git_programs() {
     local setting program
-    local needed='^(diff\.external|core\.(sshcommand|askpass)|filter\..*\.(clean|smudge|process)|merge\..*\.driver|diff\..*\.(textconv|command))$'
+    local needed='^(diff\.external|core\.sshcommand|filter\..*\.(clean|smudge|process)|merge\..*\.driver|diff\..*\.(textconv|command))$'
     while read -r setting program _; do
         check_program "git's $setting" "$program"
     done < <(git config --get-regexp "$needed")
-    for setting in GIT_SSH GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_ASKPASS; do
+    for setting in GIT_SSH_COMMAND GIT_EXTERNAL_DIFF; do
         read -r program _ <<<"${!setting-}"
         check_program $setting "$program"
     done
-    program=$(git var GIT_PAGER)
-    command -v "${program%% *}" >/dev/null || note "git's pager, $program, is not in the image"
+    # git runs these without a shell, so each whole value is one program.
+    for setting in GIT_SSH GIT_ASKPASS; do check_path $setting "${!setting-}"; done
+    check_path core.askPass "$(git config --default='' core.askpass)"
+    while read -r setting program _; do
+        [[ ${program,,} =~ ^(yes|no|on|off|true|false|0|1|)$ ]] || command -v "$program" >/dev/null ||
+            note "git's $setting, $program, is not in the image"
+    done < <(echo "pager $(git var GIT_PAGER)" && git config --get-regexp '^(pager\..*|interactive\.difffilter|sequence\.editor)$')
     while read -r setting program _; do
         [[ $program == [/!]* ]] || program=git-credential-$program
         [[ $program == *[\(\{]* || $program == git-credential- ]] || PATH=$PATH:$(git --exec-path) command -v "${program#!}" >/dev/null ||
