@@ -28,6 +28,7 @@ _OWN_LINE = "imagekit: "
 _EXPORT_CLASH = re.compile(r"already exists|locked for|: unavailable|: not found|does not exist")
 # How BuildKit fails now and then when two builds that run at once have steps in common.
 _SOLVER_CLASH = "inconsistent graph state"
+_SITE_CHECKSUM = "site-checksum: "
 _SECONDS_BEFORE_RETRY = (0.5, 2, 5, 15, 45, 120)
 
 _NETWORK_ADVICE = (
@@ -97,6 +98,8 @@ class BuildLog:
         self._failed_step: str | None = None
         self._first_line = ""
         self._podman_stage = ""
+        # For each step that reads the site settings: if it failed, the checksum of those it had.
+        self._site_checksums: dict[str, str | None] = {}
 
     def read(self, line: str) -> None:
         self._first_line = self._first_line or line
@@ -105,16 +108,21 @@ class BuildLog:
             # A line with a time is the step's own output, even if it starts with ERROR or DONE.
             if not seconds:
                 self._read_buildkit(step, text)
+            elif text.startswith(_SITE_CHECKSUM):
+                if step in self._site_checksums:
+                    self._site_checksums[step] = text.removeprefix(_SITE_CHECKSUM)
             elif text.strip():
                 self._output[step].append(text)
         elif match := _PODMAN_STEP.match(line):
             self._read_podman_step(match[1], match[2])
-        elif line:
+        elif line and _SITE_CHECKSUM not in line:
             self._output[""].append(line)
 
     def _read_buildkit(self, step: str, text: str) -> None:
         if title := _STEP_TITLE.match(text):
             self.running[step] = f"{title[1]}: {title[2]}"
+            if "type=secret,id=site" in text:
+                self._site_checksums.setdefault(step, None)
         elif text.startswith("exporting to "):
             self.running[step] = "export"
         elif text.startswith(("DONE ", "CACHED", "CANCELED")):
@@ -165,6 +173,11 @@ class BuildLog:
         errors = "\n".join(line for line in self._output[step] if line.startswith("ERROR"))
         return self.running.get(step) == "export" and bool(_EXPORT_CLASH.search(errors))
 
+    def site_clashed(self) -> bool:
+        """Whether the step that failed ran with another build's site settings."""
+        found = self._site_checksums.get(self._failed_step or "")
+        return found is not None and found != self._site.checksum()
+
     def solver_clashed(self) -> bool:
         return any(_SOLVER_CLASH in line for line in self._output[""])
 
@@ -196,7 +209,9 @@ def run_build(engine: Engine, request: BuildRequest, *, verbose: bool = False) -
         with _display(verbose, request.site) as (log, on_line):
             if engine.build(request, on_line, redact=False):
                 return
-        if seconds is None or not (log.export_clashed() or log.solver_clashed()):
+        if seconds is None or not (
+            log.export_clashed() or log.solver_clashed() or log.site_clashed()
+        ):
             raise log.failure()
         note("Another build got in the way of this one. Trying again.")
         time.sleep(seconds)

@@ -1,5 +1,6 @@
 """Site settings: mirrors, proxies and a private CA. They reach a build as secrets."""
 
+import hashlib
 import os
 import re
 import shlex
@@ -61,6 +62,11 @@ class Site:
     def as_shell(self) -> str:
         """The content of the secret `site`."""
         return "".join(f"{name}={shlex.quote(value)}\n" for name, value in self.variables.items())
+
+    def checksum(self) -> str:
+        """As `identify_site` in templates/build/common.sh computes it."""
+        ca = self.ca_bundle.read_bytes() if self.ca_bundle else b""
+        return hashlib.sha256(self.as_shell().encode() + ca).hexdigest()[:4]
 
     @property
     def addresses(self) -> dict[str, str]:

@@ -1,40 +1,58 @@
-"""Creates the mount points that a container needs in its home volume.
+"""Creates the mount points that a container needs in its home volume and in the host's folders.
 
 The engine would create them as root. The container's own mount then hides each from its set-up, and
-another container that shares the volume could not write that folder.
+neither the user nor another container could write there.
 """
 
+import os
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from imagekit import contract
-from imagekit.container import Container, Hardening, IdMethod, Mount, probe_container
+from imagekit.container import Container, Hardening, IdMethod, Mount, Tmpfs, Volume, probe_container
 from imagekit.engine import Engine
 
-# Its arguments are paths, and those of folders end with a slash.
-_CREATE = 'for path; do mkdir -p "${path%/*}"; [ -e "$path" ] || touch "$path"; done'
-_AS_OWNER = f'exec /usr/sbin/gosu "$(stat -c %u:%g {contract.HOME})" sh -c "$0" sh "$@"'
+_AnyMount = Mount | Volume | Tmpfs
+
+# Its arguments are paths, and those of folders end with a slash. Each is created by the owner of
+# the folder that it goes into.
+_CREATE = """for path; do
+    parent=$path; until [ -e "$parent" ]; do parent=${parent%/*}; done
+    [ "$parent" != "$path" ] || continue
+    /usr/sbin/gosu "$(stat -c %u:%g "$parent")" \\
+        sh -c 'mkdir -p "${0%/*}"; [ -e "$0" ] || touch "$0"' "$path"
+done"""
 
 
 def create_mount_points(engine: Engine, container: Container) -> None:
     """A failure is ignored, since it leaves the work to the engine."""
-    below = {
-        PurePosixPath(mount.target): isinstance(mount, Mount) and not mount.source.is_dir()
-        for mount in container.mounts
-        if mount.target.startswith(f"{contract.HOME}/")
-    }
-    paths = [
-        str(target) if is_file else f"{target}/"
-        for target, is_file in below.items()
-        if below.keys().isdisjoint(target.parents)
-    ]
-    if not paths:
-        return
-    helper = replace(
-        probe_container(container.image, "/bin/sh", "-c", _AS_OWNER, _CREATE, *paths),
-        # The same user namespace as the agents' container, so that the ids mean the same.
-        ids=container.ids if container.ids and container.ids.method is IdMethod.KEEP_ID else None,
-        hardening=Hardening(capabilities=("SETGID", "SETUID")),
-        mounts=[mount for mount in container.mounts if mount.target == contract.HOME],
-    )
-    engine.run(helper, "--user", "0:0")
+    for outer, paths in _needed(container).items():
+        # While a start re-owns the home, its top folder is root's. See templates/runtime/locks.sh.
+        command = ("--shared", outer.target, "sh", "-c", _CREATE, "sh", *paths)
+        is_keep_id = container.ids and container.ids.method is IdMethod.KEEP_ID
+        helper = replace(
+            probe_container(container.image, "/usr/bin/flock", *command),
+            # The same user namespace as the agents' container, so that the ids mean the same.
+            ids=container.ids if is_keep_id else None,
+            hardening=Hardening(capabilities=("DAC_OVERRIDE", "SETGID", "SETUID")),
+            mounts=[outer],
+        )
+        engine.run(helper, "--user", "0:0")
+
+
+def _needed(container: Container) -> dict[_AnyMount, list[str]]:
+    """For each mount that outlasts the container, the mount points in it that may be missing."""
+    by_target = {PurePosixPath(mount.target): mount for mount in container.mounts}
+    needed = defaultdict(list)
+    for target, mount in by_target.items():
+        outer = next((by_target[parent] for parent in target.parents if parent in by_target), None)
+        if isinstance(outer, Mount):
+            on_host = outer.source / target.relative_to(outer.target)
+            if outer.read_only or os.path.lexists(on_host):
+                continue
+        elif not outer or outer.target != contract.HOME:
+            continue
+        is_file = isinstance(mount, Mount) and not mount.source.is_dir()
+        needed[outer].append(str(target) if is_file else f"{target}/")
+    return needed

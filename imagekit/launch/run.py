@@ -38,8 +38,10 @@ def run(engine: Engine, request: RunRequest) -> NoReturn:
 
 def launch(engine: Engine, request: RunRequest, *, may_become: bool = False) -> int:
     """Returns the exit status. With `may_become`, this process may become the engine's client."""
-    request = _after_asked_pull(engine, request)
-    image, gateway_image = _find_images(engine, request)
+    # A build or a push moves the image's tag and its gateway's under this lock.
+    with locked_repository(request.image):
+        request = _after_asked_pull(engine, request)
+        image, gateway_image = _find_images(engine, request)
     container = _container(engine, request)
     invocation, gateway = _plan(engine, request, container, image)
     if image:
@@ -191,9 +193,7 @@ def _find_images(engine: Engine, request: RunRequest) -> tuple[Inspected | None,
         return find_image(engine, request.image), None
     from imagekit.gateway import gateway_name
 
-    # A build or a push moves both tags under this lock.
-    with locked_repository(request.image):
-        return find_image(engine, request.image), engine.image(gateway_name(request.image))
+    return find_image(engine, request.image), engine.image(gateway_name(request.image))
 
 
 def find_image(engine: Engine, reference: str) -> Inspected | None:
@@ -209,8 +209,7 @@ def _after_asked_pull(engine: Engine, request: RunRequest) -> RunRequest:
     if options.get("pull") not in ("always", "newer"):
         return request
     platform = [f"--platform={options['platform']}"] if "platform" in options else []
-    with locked_repository(request.image):
-        has_failed = process.stream([engine.program, "pull", *platform, request.image], note)
+    has_failed = process.stream([engine.program, "pull", *platform, request.image], note)
     # With Podman's `newer`, the local image will do.
     if has_failed and options["pull"] == "always":
         raise _not_pulled(engine, request.image)

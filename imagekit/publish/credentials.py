@@ -21,9 +21,7 @@ def allowed_to_push(engine: SomeEngine, repository: str) -> Iterator[SomeEngine]
     """Yields `engine` if its saved login may push, or else one logged in with GITHUB_TOKEN."""
     host = host_of(repository)
     saved, token = engine.saved_login(host), _github_login(repository)
-    # With neither login, try anonymously: the registry may need none.
-    logins: list[Login | None] = [login for login in (saved, token) if login]
-    for login in logins or [None]:
+    for login in _in_order(saved, token):
         if not _push_may_succeed(repository, login):
             continue
         if login and login is token:
@@ -33,6 +31,15 @@ def allowed_to_push(engine: SomeEngine, repository: str) -> Iterator[SomeEngine]
             yield engine
         return
     raise _login_error(engine.program, repository, saved, token)
+
+
+def logins_to_try(engine: Engine, repository: str) -> list[Login | None]:
+    return _in_order(engine.saved_login(host_of(repository)), _github_login(repository))
+
+
+def _in_order(saved: Login | None, token: Login | None) -> list[Login | None]:
+    # With neither login, try anonymously: the registry may need none.
+    return [login for login in (saved, token) if login] or [None]
 
 
 def _github_login(repository: str) -> Login | None:

@@ -16,6 +16,7 @@ from imagekit.project import Project
 from imagekit.publish.credentials import allowed_to_push
 from imagekit.publish.names import candidate_tag
 from imagekit.publish.release import NO_TAG_MOVED, Release
+from imagekit.publish.retag import move_tag
 from imagekit.spec import Spec
 from imagekit.verify import Report, verify
 
@@ -70,7 +71,7 @@ def publish(
         digests = [_upload(engine, image, target) for _, image, target in uploads]
         with locked_repository(release.repository):
             for (each, image, _), digest in zip(uploads, digests, strict=True):
-                each.move_tags(digest, partial(engine.push, image))
+                each.move_tags(digest, partial(move_tag, engine, image, digest))
     published = Published(
         release.repository, candidate, release.references, digests[-1], platforms, built.agents
     )

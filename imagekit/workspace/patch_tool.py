@@ -24,7 +24,8 @@ _NO_CONVERSION = "* -text -ident -filter -working-tree-encoding !diff\n"
 _PASSES = 5
 _LOCKS = (
     *("index.lock", "*HEAD.lock", "AUTO_MERGE.lock", "config.lock", "packed-refs.lock"),
-    *("shallow.lock", "refs/**/*.lock", "reftable/*.lock"),
+    *("shallow.lock", "refs/**/*.lock", "reftable/*.lock", "logs/**/*.lock"),
+    *("gc.pid", "gc.pid.lock", "packed-refs.new", "objects/*.lock", "objects/info/**/*.lock"),
 )
 # As `git format-patch` writes commits. A stash is a merge, which that command would skip.
 _AS_MAIL = (

@@ -11,6 +11,12 @@ fail() {
     exit 1
 }
 
+# BuildKit runs a step once for all builds that want it at that moment, with the secrets of one.
+# imagekit tries again if this is not the checksum of its own, which is too short to give any away.
+identify_site() {
+    printf '\nsite-checksum: %.4s\n' "$(cat /run/secrets/site /run/secrets/ca 2>/dev/null | sha256sum)"
+}
+
 apply_proxies() {
     # apt and curl read only the lower-case names.
     export http_proxy=${HTTP_PROXY:-${http_proxy-}} https_proxy=${HTTPS_PROXY:-${https_proxy-}}
@@ -119,7 +125,7 @@ umask 022
 scratch=$(mktemp -d)
 # apt downloads as the user _apt, who must be able to read the files in here.
 chmod 755 "$scratch"
-trap 'rm -rf "$scratch"' EXIT
+trap '(($? == 0)) || identify_site; rm -rf "$scratch"' EXIT
 
 export DEBIAN_FRONTEND=noninteractive APT_CONFIG=$scratch/apt.conf HOME=$scratch TMPDIR=$scratch
 export PYTHONDONTWRITEBYTECODE=1 PYTHONHASHSEED=0 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore

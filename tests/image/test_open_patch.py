@@ -169,7 +169,8 @@ def test_two_commands_with_one_patch_file_lose_neither_patch(host, tmp_path):
 
 def test_the_copy_keeps_no_lock_of_another_git(host, tmp_path):
     write(host.project, {".git/index.lock": "", ".git/refs/heads/main.lock": "", "Cargo.lock": ""})
-    work = "test -e Cargo.lock; echo new >new; git add new; git commit --quiet --message New"
+    write(host.project, {".git/gc.pid": "1 another-host"})
+    work = "test -e Cargo.lock; echo new >new; git add new; git commit -q --message New; git gc -q"
     host.launch("--patch", tmp_path / "out.diff", "sh", "-ec", work)
     assert (host.project / ".git/index.lock").exists()
 

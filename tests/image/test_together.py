@@ -16,6 +16,7 @@ from imagekit.gateway import RULES_LABEL, gateway_name
 from imagekit.verify import RESULTS_PREFIX, verify
 from tests.support.commands import IMAGEKIT, docker, imagekit
 from tests.support.containers import HOME, wait_until
+from tests.support.downloads import HOST_NETWORK, serve_folder
 from tests.support.interleaving import docker_with, in_background, succeeds
 from tests.support.launching import SITE_SETTINGS, host_that_runs
 from tests.support.publishing import LOGIN, OWNER, REPOSITORY, SLIM, Publisher
@@ -283,32 +284,75 @@ def test_no_tag_can_move_between_two_steps_of_a_build(slim_image, tmp_path, mome
 
 
 @pytest.mark.slow
-def test_a_push_keeps_the_image_whose_name_it_borrowed(slim, tmp_path):
-    with serve_registry(tmp_path / "registry", LOGIN) as registry:
-        user = Publisher(tmp_path, registry.host)
+def test_the_engines_push_keeps_the_image_whose_name_it_borrowed(slim, tmp_path):
+    with serve_registry(tmp_path / "registry") as registry:
         latest, local = f"{registry.host}/{REPOSITORY}:latest", slim.derive("ENV LOCAL=1")
         docker("tag", local, latest)
         before = image_id(local)
+        engine = Docker(docker_with(tmp_path, f"push {latest}", before=f"docker rmi {local}"))
         try:
-            user.push(env=docker_with(tmp_path, f"push {latest}", before=f"docker rmi {local}"))
+            engine.push(slim.image, latest)
             assert image_id(latest) == before
+        finally:
+            docker("image", "rm", latest)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [(), ("--provenance",)], ids=["manifest", "index"])
+def test_a_push_never_borrows_a_name_that_a_local_image_has(slim, tmp_path, options):
+    with serve_registry(tmp_path / "registry", LOGIN) as registry:
+        user = Publisher(tmp_path, registry.host)
+        latest = f"{registry.host}/{REPOSITORY}:latest"
+        docker("tag", slim.derive("ENV LOCAL=1"), latest)
+        try:
+            env = docker_with(tmp_path, f"tag *{latest}", before="touch borrowed")
+            pushed = user.pushed(*options, env=env)
+            assert registry.digest(REPOSITORY, "latest") == pushed["digest"]
+            assert not (user.folder / "borrowed").exists()
         finally:
             user.clean_up()
 
 
 @pytest.mark.slow
-def test_a_pull_that_the_user_asks_for_takes_the_lock_too(slim, tmp_path):
+def test_a_build_does_not_fail_by_another_builds_site_settings(slim_image, tmp_path, tag):
+    """The step waits until both builds want it. Only the second one's settings let it pass."""
+    with serve_folder(tmp_path / "served") as address:
+        wait = f"until curl -fs --noproxy '*' {address}/go; do sleep 0.2; done"
+        spec = {"agents": [], "setup": [f'{wait}; test "$NO_PROXY" = good # {tag}']}
+        (tmp_path / "imagekit.yaml").write_text(json.dumps(spec))
+        command = ("build", "--verbose", "--tag", tag, *HOST_NETWORK)
+        with ExitStack() as stack:
+            builds = []
+            for value in ("bad", "good"):
+                build = in_background(*command, cwd=tmp_path, env={"NO_PROXY": value})
+                builds.append(stack.enter_context(build))
+                assert any("RUN" in line and "setup-step" in line for line in builds[-1].stderr)
+            (tmp_path / "served/go").touch()
+            assert "Trying again" in builds[1].communicate()[1]
+            assert "Trying again" not in builds[0].communicate()[1]
+            assert [build.returncode for build in builds] == [1, 0]
+
+
+@pytest.mark.slow
+def test_run_starts_what_it_was_asked_to_pull_though_a_build_waits_for_the_tag(slim, tmp_path):
+    (tmp_path / "imagekit.yaml").write_text(SLIM)
     with serve_registry(tmp_path / "registry") as registry:
         name = f"{registry.host}/{REPOSITORY}:latest"
         docker("tag", slim.derive("ENV WHICH=published"), name)
         docker("push", name)
         docker("tag", slim.image, name)
         host = host_that_runs(slim, tmp_path)
-        env = docker_with(tmp_path, "pull", before=is_kept_out(name))
-        options = ("--image", name, "--docker-arg=--pull=always")
+        pause = "touch paused; until [ -e go ]; do sleep 0.1; done"
+        env = dict.fromkeys(os.environ) | host.env | docker_with(tmp_path, "pull", before=pause)
+        run = (*host.arguments, "--image", name, "--docker-arg=--pull=always", "printenv", "WHICH")
         try:
-            assert host.launch(*options, "printenv", "WHICH", env=env).stdout == "published\n"
-            assert (host.project / "kept-out").exists()
+            with in_background(*run, cwd=host.project, env=env) as running:
+                wait_until((host.project / "paused").exists, "the pull")
+                with in_background("build", "--tag", name, cwd=tmp_path) as building:
+                    assert any(line.startswith("Waiting for") for line in building.stderr)
+                    (host.project / "go").touch()
+                    succeeds(building)
+                assert succeeds(running) == "published\n"
         finally:
             docker("image", "rm", name)
 
@@ -325,3 +369,24 @@ def test_a_mount_in_the_home_leaves_that_place_writable_for_another_container(sl
         host.launch(*ids, *mounts, f"--mount={host.home}/notes:{HOME}/notes", "true")
         first.communicate("go\n")
         assert first.returncode == 0
+
+
+@pytest.mark.slow
+def test_a_mount_point_is_not_made_while_the_home_is_being_re_owned(slim, tmp_path):
+    host = host_that_runs(slim, tmp_path)
+    (host.home / ".claude").mkdir()
+    home = f"-v={host.arguments[2]}:{HOME}"
+    walk = f"cd {HOME}; mkdir x; chown 0 .; echo locked; sleep 5; chown 5000 . x"
+    other = slim.start("--entrypoint=flock", home, command=[HOME, "sh", "-c", walk], wait=False)
+    wait_until(lambda: docker("logs", other).stdout, "the lock")
+    host.launch("-ePUID=5000", "--host-state=claude", "true")
+    assert slim.sh_as_root(f"stat -c %u {HOME}/.claude", home) == "5000"
+
+
+def test_a_mount_point_in_the_workspace_belongs_to_the_workspaces_owner(slim, tmp_path):
+    host = host_that_runs(slim, tmp_path)
+    if os.getuid() == 0:
+        os.chown(host.project, 5000, 5000)
+    host.launch(f"--mount={host.home}:/workspace/deep/data", "true")
+    owners = {(host.project / path).stat().st_uid for path in (".", "deep", "deep/data")}
+    assert len(owners) == 1
