@@ -20,6 +20,9 @@ if ((status)); then
     fail "Setup step $1 exited with status $status: ${text//$'\n'/\\n}" "Correct it under \`setup:\` in the spec."
 fi
 
+# `npm config set --global` creates this file so that anyone may write it.
+[[ ! -f /usr/local/etc/npmrc ]] || chmod go-w /usr/local/etc/npmrc
+
 # The home is a mount point, and must start empty. What an agent left there is dropped, as the
 # step's own HOME is. What root put there was meant to stay, and cannot.
 misplaced=$(find /config/agents -mindepth 1 -maxdepth 1 -uid 0 -print -quit)

@@ -142,7 +142,7 @@ DAMAGED = {
 }
 # Tests below, and in test_app.py, test_team.py and test_gateway_image.py, break the others.
 BROKEN_ELSEWHERE = {"layers", "hooks", "agent {agent}", "turn {agent}", "app", "gateway relay"}
-BROKEN_ELSEWHERE |= {"variables", "addresses in settings", "restart"}
+BROKEN_ELSEWHERE |= {"variables", "agents' settings", "restart"}
 
 
 def report_of(image, *options, status):
@@ -278,10 +278,42 @@ def test_a_wrap_hook_that_needs_a_writable_root_gets_a_note(wrapped_image, conta
 
 
 @pytest.mark.slow
+def test_a_wrap_hook_that_needs_an_argument_fails(wrapped_image, containers_of):
+    image = with_wrap_hook(containers_of(wrapped_image), 'set -u; echo "$2" >>~/log; exec "$@"')
+    require_failures(image, {"agent versions": "with no arguments.*unbound variable"})
+
+
+@pytest.mark.slow
 def test_an_enter_hook_that_works_only_once_fails(tmp_path):
     spec = "agents: []\nhooks: {enter: [mkdir, /tmp/team]}"
     image = build_image(tmp_path, spec, "imagekit-test:once")
     require_failures(image, {"restart": "the enter hook: .*File exists"})
+
+
+@pytest.mark.slow
+def test_a_global_npm_setting_passes_and_a_failing_exit_hook_gets_a_note(tmp_path):
+    spec = "agents: []\nsetup: [npm config set -g fund false]\nhooks: {exit: [mkdir, /backup]}"
+    report = report_of(build_image(tmp_path, spec, "imagekit-test:once"), status=0)
+    assert "note: the exit hook failed with status 1" in str(report)
+
+
+@pytest.mark.slow
+def test_what_a_step_left_for_root_or_for_another_machine_fails(slim):
+    settings = """
+        RUN git config --system credential.helper 'store --file /root/.git-credentials'
+        RUN git config --system commit.gpgsign true && git config --system gpg.format ssh
+        RUN git config --system gpg.ssh.program /Applications/sign
+        RUN echo IdentityFile /root/.ssh/key >/etc/ssh/ssh_config.d/team.conf
+        RUN ln -s /root/.local/bin/uv /usr/local/bin/uv
+        HEALTHCHECK CMD wget localhost || exit 1
+    """
+    expected = {
+        "git works": "lacks /Applications/sign.*credential.helper names a path in /root",
+        "ssh works": "identityfile names a path in /root",
+        "tools": "links into /root.*found /usr/local/bin/uv",
+        "health check": "HEALTHCHECK: .*wget: not found",
+    }
+    require_failures(slim.derive(settings), expected)
 
 
 @pytest.mark.slow
@@ -331,7 +363,7 @@ def test_faults_that_a_headless_turn_against_the_mock_would_not_show(full):
         ENV CONTINUOUS_INTEGRATION=true GITHUB_ACTIONS=true
     """
     expected = {
-        "addresses in settings": "base_url in /etc/codex/config.toml: expected an address",
+        "agents' settings": "base_url in /etc/codex/config.toml: expected an address",
         "variables": "OPENAI_BASE_URL: .*an empty one, which opencode refuses",
         "turn claude": "Invalid ANTHROPIC_CUSTOM_HEADERS",
         "turn gemini": "its terminal UI ended at once",
@@ -381,10 +413,13 @@ def test_a_teams_own_provider_passes_and_doubtful_variables_get_a_note(full):
         ENV GEMINI_CLI_CUSTOM_HEADERS="X-Team: platform" GEMINI_TELEMETRY_ENABLED=true
         RUN sed -i '1i model_verbosity = "low" # base_url = "old"' /etc/codex/config.toml
         COPY <<EOF /etc/claude-code/managed-settings.json
-        {"env": {"DATABASE_URL": "postgres://db/dev", "SITE_BASE_URL": "/docs"}}\nEOF
+        {"env": {"DATABASE_URL": "postgres://db/dev", "SITE_BASE_URL": "/docs"},
+        "statusLine": {"type": "command", "command": "python3 /opt/status.py"}}\nEOF
+        RUN mkdir /etc/codex/skill && echo '{"baseUrl": "."}' >/etc/codex/skill/tsconfig.json
     """
     report = report_of(full.derive(settings), status=0)
     assert {agent["status"] for agent in report["agents"].values()} == {"proven"}
+    assert "a hook or server needs /opt/status.py, which" in str(report)
     (notes,) = (row["detail"] for row in report["clauses"] if row["name"] == "variables")
     assert re.search(
         "CARGO_HOME .*/root.*CI is set.*login of gemini.*TEAM_CACHE.*https_proxy", notes
@@ -471,7 +506,9 @@ def test_a_teams_ordinary_settings_pass_and_doubtful_ones_get_a_note(slim):
         RUN git config --system pull.rebase true && git config --system credential.helper store
         RUN git config --system core.sshCommand 'ssh -v' && git config --system user.name ''
         RUN git config --system push.pushOption ci.skip && git config --system pager.log false
-        CMD sleep infinity
+        CMD ["node", "server.js"]
+        ENV TERM=dumb
+        HEALTHCHECK CMD curl -f http://localhost:8080/
         ENV PUID=1001 PGID=0 GIT_ASKPASS=/mounted/askpass
         ENV PIP_REQUIRE_VIRTUALENV=1 PIP_REQUIRE_HASHES=1 PIP_LOG=/mounted/pip.log
         ENV PIP_INDEX_URL=https://packages.example/simple PIP_FIND_LINKS=https://packages.example/
@@ -479,7 +516,15 @@ def test_a_teams_ordinary_settings_pass_and_doubtful_ones_get_a_note(slim):
     report = report_of(slim.derive(settings), status=0)
     notes = {row["name"] for row in report["clauses"] if row["detail"].startswith("note: ")}
     tools = {f"{tool} works" for tool in ("editor", "ca-certificates", "npm", "git", "pip3")}
-    assert notes == {*tools, "keys", "--read-only", "login shells"}
+    assert notes == {
+        *tools,
+        "keys",
+        "--read-only",
+        "login shells",
+        "terminal",
+        "default command",
+        "variables",
+    }
     assert "git trusts every folder" in str(report)
     assert "dummy-baked" not in str(report)
 

@@ -55,6 +55,8 @@ def check_tools_are_on_path(subject: Subject, files: Host) -> None:
     script = f"for tool in {tools}; do command -v $tool >/dev/null || echo $tool; done"
     if missing := output_of(files, script).split():
         fail(", ".join(missing), "a command on PATH", "none")
+    find = "find /usr/local/bin /usr/bin -lname '/root/*'"
+    require_nothing_found("links into /root, which the agent user cannot enter", files, find)
 
 
 @pytest.mark.clause("packages")
@@ -118,7 +120,9 @@ def check_the_agent_user_cannot_change_programs(files: Host) -> None:
     find = " && ".join(
         f"find {places} ! -type l \\( {owner} -o {writable} \\)" for places, owner in owners.items()
     )
-    require_nothing_found("files that others may change", files, find)
+    require_nothing_found(
+        "without `chown root` and `chmod go-w`, files that others may change", files, find
+    )
 
 
 @pytest.mark.clause("layers")

@@ -35,6 +35,8 @@ _PRINT_SETTINGS = 'echo "<OPTIONS>$-"' + "".join(
 )
 _PRINTED_PATH = re.compile("<PATH>(.*)</PATH>")
 _CMD_SECONDS = 5
+# In an error's text: a path in the workspace or the home, or a relative one.
+_IN_A_MOUNT = re.compile(rf"{contract.WORKSPACE}|{contract.HOME}|(?<![\w/.-])(\./|[\w-]+\.sh: )")
 _STOP_SECONDS = 20
 _KILLED = 137
 
@@ -76,6 +78,8 @@ def check_a_start_with_no_command(subject: Subject) -> str:
         result = subject.run(subject.container(*limit, program, *arguments))
         is_load_error = result.returncode and LOAD_ERROR.search(result.stderr)
         if result.returncode in DID_NOT_START or is_load_error:
+            if _IN_A_MOUNT.search(result.stderr):
+                return f"note: {program} needs a file in the workspace or the home"
             fail("CMD", "it to start", describe(result))
     return str(program)
 
@@ -195,10 +199,11 @@ def _require_usable_shell(shell: str, stdout: str) -> None:
 
 
 @pytest.mark.clause("terminal")
-def check_an_interactive_shell_on_an_unknown_terminal(subject: Subject) -> None:
+def check_an_interactive_shell_on_an_unknown_terminal(subject: Subject) -> str:
     script = (
         f"{_PRINT_PATH}; {_PRINT_SETTINGS}; test -t 0 && echo =$(tput colors) $(locale charmap)="
     )
+    script = f'echo "<PWD>$PWD</PWD>"; {script}'
     variables = {"TERM": "new", "PATH": _LONGER_PATH}
     result = subject.run(subject.container("bash", "-ic", script, variables=variables), "--tty")
     for path in _PRINTED_PATH.findall(result.stdout):
@@ -208,6 +213,12 @@ def check_an_interactive_shell_on_an_unknown_terminal(subject: Subject) -> None:
     # On a terminal, a hook's output and a team's greeting arrive on stdout too.
     if result.returncode or "=256 UTF-8=" not in result.stdout:
         fail("colours and charset in an interactive bash", repr("256 UTF-8"), describe(result))
+    notes = []
+    if f"<PWD>{contract.WORKSPACE}</PWD>" not in result.stdout:
+        notes.append("note: an interactive bash leaves the folder that it was started in")
+    if f"<PATH>{_LONGER_PATH}" not in result.stdout:
+        notes.append(f"note: an interactive bash puts other programs before {contract.OVERRIDES}")
+    return "; ".join(notes)
 
 
 @pytest.mark.clause("keys")
@@ -254,6 +265,11 @@ def check_a_mounted_ca_is_trusted(subject: Subject) -> None:
 def check_the_compose_examples_become_healthy(subject: Subject) -> None:
     ready = f"{contract.KIT_FOLDER}/ready"
     require_output(ready, "", subject.execute(subject.session, ready))
+    # It may wait for a server that users start, so it need not pass.
+    if subject.health_check and not subject.manifest.app:
+        result = subject.execute(subject.session, *subject.health_check)
+        if result.returncode in DID_NOT_START or re.search(r"(?m): not found$", result.stderr):
+            fail("HEALTHCHECK", "a program that can run", describe(result))
 
 
 @pytest.mark.clause("signals")
@@ -273,7 +289,8 @@ def check_the_command_hears_a_stop(subject: Subject) -> str:
     if re.search(r"the exit hook failed with status 12[67]", container.stderr()):
         fail("the exit hook", "a program that can run", container.stderr())
     if status not in (_KILLED, None):
-        return ""
+        failure = re.search(r"the exit hook failed with status \d+", container.stderr())
+        return f"note: {failure[0]}" if failure else ""
     stop_signal = subject.inspected["Config"].get("StopSignal") or "SIGTERM"
     if "exit" not in subject.manifest.hooks or stop_signal != "SIGTERM":
         fail(f"stopping with {stop_signal}", "the command to end by itself", "that it was killed")

@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections.abc import Sequence
 
 import pytest
 
@@ -79,7 +78,7 @@ def _start(subject: Subject, seconds: float) -> Tethered:
 
 def _wait_until_healthy(subject: Subject, app: Tethered, seconds: float) -> str | None:
     """None once it is healthy. Otherwise why its health check last failed."""
-    check, complaint = _health_check(subject), "it passed no health check"
+    check, complaint = subject.health_check, "it passed no health check"
     deadline = time.monotonic() + seconds
     while app.status(wait_seconds=0.3) is None and time.monotonic() < deadline:
         if check:
@@ -88,13 +87,6 @@ def _wait_until_healthy(subject: Subject, app: Tethered, seconds: float) -> str 
                 return None
             complaint = result.stderr.strip() or complaint
     return complaint
-
-
-def _health_check(subject: Subject) -> Sequence[str]:
-    # Podman reports it beside the image's config, and Docker inside it.
-    check = subject.inspected.get("Healthcheck") or subject.inspected["Config"].get("Healthcheck")
-    form, *command = (check or {}).get("Test") or [""]
-    return ["sh", "-c", *command] if form == "CMD-SHELL" else command
 
 
 def _find_own_fault(subject: Subject, app: Tethered, complaint: str | None) -> str | None:

@@ -26,6 +26,10 @@ _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
 _SETTING = re.compile(
     r"""["']?(\w+)["']?\s*[=:]\s*["']([^"'\\\n]*)["']|"(?:\\.|[^"\\])*"|(?:#|//).*|/\*[\s\S]*?\*/"""
 )
+_PROGRAM = re.compile(r"(?:^[\w/.+-]+|(?<= )/[\w/.+-]+\.(?:py|sh|[cm]?js))(?= |$)")
+_PRINT_MISSING = (
+    'for each; do test -r "$each" || command -v "$each" >/dev/null || echo "$each"; done'
+)
 _ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
 # The ways in which opencode, gemini and qwen take a setting from a variable or a file.
 _REFERENCE = re.compile(r"\{(env|file):|\$[{\w]")
@@ -50,15 +54,31 @@ def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
     return "; ".join(f"note: {note}" for note in dict.fromkeys(notes))
 
 
-@pytest.mark.clause("addresses in settings")
-def check_the_agents_settings_files_hold_addresses(subject: Subject, files: Host) -> None:
-    # Such as /etc/codex and /etc/claude-code.
-    folders = " ".join(f"/etc/{name} /etc/{name}-*" for name in _recipes(subject))
+@pytest.mark.clause("agents' settings")
+def check_the_agents_settings_files(subject: Subject, files: Host) -> str:
+    # Such as /etc/codex/config.toml and /etc/claude-code/managed-settings.d/team.json.
+    folders = " ".join(f"/etc/{name}{{,-*}}{{,/*.d}}" for name in _recipes(subject))
     if not folders:
         pytest.skip("no agent has a turn")
-    for path in files.run(f"grep -rliIE 'base_?url' {folders}").stdout.splitlines():
-        if path.endswith((".toml", ".json", ".jsonc")):
-            _require_addresses_in(subject, path, files.file(path).content.decode(errors="replace"))
+    find = f"find {folders} -maxdepth 1 -type f -regex '.*[.]\\(toml\\|jsonc?\\)'"
+    programs: set[str] = set()
+    for path in files.run("bash -c %s", find).stdout.splitlines():
+        settings = files.file(path).content.decode(errors="replace")
+        _require_addresses_in(subject, path, settings)
+        programs.update(_programs_in(settings))
+    if not programs:
+        return ""
+    missing = subject.as_agent("sh", "-c", _PRINT_MISSING, "sh", *sorted(programs)).stdout.split()
+    return f"note: a hook or server needs {', '.join(missing)}, which the image lacks" * bool(
+        missing
+    )
+
+
+def _programs_in(settings: str) -> Iterator[str]:
+    """Of hooks and MCP servers: the first word of each command, and the script that it runs."""
+    for name, value in _SETTING.findall(settings):
+        if name == "command":
+            yield from _PROGRAM.findall(value)
 
 
 def _recipes(subject: Subject) -> dict[str, Turn]:
@@ -103,5 +123,7 @@ def _doubts(subject: Subject, name: str, value: str) -> Iterator[str]:
         yield f"every container uses the proxy in {name}, which was not tried"
     elif name == "CI" and value.lower() not in ("0", "false"):
         yield "CI is set, so an agent such as gemini offers no terminal UI"
+    elif (name, value) == ("TERM", "dumb"):
+        yield "TERM is dumb, so agents and editors cannot draw on a terminal"
     elif _NOT_EXPANDED.search(value) and not name.startswith(("PS", "PROMPT_", "BASH_FUNC_")):
         yield f"{name} holds a ~ or a $NAME that no shell has expanded"

@@ -12,11 +12,12 @@ _REPLACE_PROGRAM = 'rm "$1" && printf "%s" "$2" >"$1" && chmod 755 "$1"'
 _STAND_IN = """#!/bin/sh
 case $* in
 *--fail*) exit 7 ;;
-*--terminal*)
+*argument*) ;;
+*)
     # Only the terminal's foreground process group may read it.
     read -r _ _ _ _ group _ _ foreground _ </proc/$$/stat
     test -t 0 && test -t 1 && test "$group" = "$foreground" && echo '[{token} terminal]'
-    exit ;;
+    exit 0 ;;
 esac
 read -r line
 printf '[%s]' "{token} $(id -un)" "$@" "$line" "$PWD" "$HOME" "$PROBE" | tee /tmp/{token}
@@ -31,6 +32,7 @@ cat stdout /tmp/{token} 2>/dev/null
 """
 # A hook that reads the terminal itself would wait for ever.
 _TERMINAL_SECONDS = 60
+_TIMED_OUT = 124
 
 
 def try_launcher(subject: Subject, agent: str) -> list[str]:
@@ -57,8 +59,11 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
     if has_hook:
         seconds = subject.allowing_for_emulation(_TERMINAL_SECONDS)
         # From a script, as a host application starts it: the hook then leads no process group.
-        script = ("sh", "-c", f"{agent} --terminal; exit")
-        seen += subject.on_terminal(subject.scratch, *script, seconds=seconds).stdout
+        script = ("sh", "-c", f"{agent}; exit")
+        bare = subject.on_terminal(subject.scratch, *script, seconds=seconds)
+        if bare.returncode not in (0, _TIMED_OUT) and not subject.is_from_first_release:
+            fail(culprit, f"it to run {agent} with no arguments", describe(bare))
+        seen += bare.stdout
         needed["terminal"] = f"{token} terminal"
     # A hook may change these on purpose.
     others = {

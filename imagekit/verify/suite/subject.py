@@ -106,6 +106,13 @@ class Subject:
         return Ids(uid or contract.DEFAULT_ID, gid)
 
     @property
+    def health_check(self) -> list[str]:
+        # Podman reports it beside the image's config, and Docker inside it.
+        check = self.inspected.get("Healthcheck") or self.inspected["Config"].get("Healthcheck")
+        form, *command = (check or {}).get("Test") or [""]
+        return ["sh", "-c", *command] if form == "CMD-SHELL" else command
+
+    @property
     def steps(self) -> list[str]:
         """The instructions that built the image, the last one first."""
         history = ("history", "--no-trunc", "--format={{.CreatedBy}}", self.image)

@@ -24,6 +24,14 @@ note_if_mountable() {
     fi
 }
 
+# check_no_path_in_root TOOL, for its settings on stdin: a line for each, with a name and a value.
+check_no_path_in_root() {
+    local name value
+    while read -r name value; do
+        [[ ! $value =~ (^|[ =])/root/ ]] || fault "$1's $name names a path in /root, which the agent user cannot enter"
+    done
+}
+
 can_write_or_create() {
     local path=$1
     until [[ -e $path || $path != */* ]]; do path=${path%/*}; done

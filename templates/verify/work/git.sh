@@ -37,6 +37,11 @@ check_git_settings() {
     for setting in user.name user.email; do
         [[ -n $(git config --default=unset $setting) ]] || note "git's $setting is empty, so each user must set it"
     done
+    if [[ -n ${GIT_CONFIG_GLOBAL-} ]] && ! can_write_or_create "${GIT_CONFIG_GLOBAL%/*}"; then
+        note "\`git config --global\` cannot write GIT_CONFIG_GLOBAL"
+    fi
+    # Under these names, such a path is only a pattern or is not used.
+    check_no_path_in_root git < <(git config --get-regexp . | grep -vE '^(safe|include|includeif|alias|maintenance)\.')
     check_ca http.sslCAInfo "$(git config --type=path --default='' http.sslCAInfo)"
     file=$(git config --type=path --default=/dev/null commit.template)
     [[ -r $file || $file != /* ]] || note_if_mountable commit.template "$file" "commit.template names $file, which the image lacks"
@@ -69,10 +74,12 @@ check_git_programs() {
 check_git_signing() {
     local program key
     [[ $(git config --type=bool commit.gpgsign) == true ]] || return 0
-    if [[ $(git config --default=openpgp gpg.format) == openpgp ]]; then
-        program=$(git config gpg.openpgp.program || git config --default=gpg gpg.program)
-        command -v "$program" >/dev/null || fault "no commit can be made: commit.gpgsign is set, and the image lacks $program"
-    fi
+    case $(git config --default=openpgp gpg.format) in
+    ssh) program=$(git config --default=ssh-keygen gpg.ssh.program) ;;
+    x509) program=$(git config --default=gpgsm gpg.x509.program) ;;
+    *) program=$(git config gpg.openpgp.program || git config --default=gpg gpg.program) ;;
+    esac
+    command -v "$program" >/dev/null || fault "no commit can be made: commit.gpgsign is set, and the image lacks $program"
     key=$(git config --type=path --default='' user.signingkey)
     if [[ $key == /* && ! -r $key ]]; then
         note_if_mountable user.signingkey "$key" "every commit is signed with $key, which the image lacks"

@@ -133,6 +133,7 @@ work_ssh() {
     # This parses the image's ssh_config.
     same 'port 42' sh -c 'ssh -T -G -p 42 host >config && grep "^port " config'
     local program
+    check_no_path_in_root ssh <config
     program=$(sed -nE 's/^proxycommand (exec )?([^ ]+).*/\2/p' config)
     [[ -z $program ]] || command -v "$program" >/dev/null || note "ssh's ProxyCommand, $program, is not in the image"
 }
