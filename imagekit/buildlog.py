@@ -26,8 +26,8 @@ _LINES_KEPT = 12
 _OWN_LINE = "imagekit: "
 # How Docker fails an export while another build is writing the same layer or the same tag.
 _EXPORT_CLASH = re.compile(r"already exists|locked for|: unavailable|: not found|does not exist")
-# How BuildKit fails now and then when two builds that run at once have steps in common.
-_SOLVER_CLASH = "inconsistent graph state"
+# How BuildKit fails when two builds have steps in common: now and then, and when one is stopped.
+_SOLVER_CLASH = re.compile(r"inconsistent graph state|no active session")
 _SITE_CHECKSUM = "site-checksum: "
 _SECONDS_BEFORE_RETRY = (0.5, 2, 5, 15, 45, 120)
 
@@ -179,7 +179,7 @@ class BuildLog:
         return found is not None and found != self._site.checksum()
 
     def solver_clashed(self) -> bool:
-        return any(_SOLVER_CLASH in line for line in self._output[""])
+        return any(_SOLVER_CLASH.search(line) for line in self._output[""])
 
 
 def _proxy_advice(site: Site, output: str) -> str | None:

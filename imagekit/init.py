@@ -40,10 +40,10 @@ class Started:
 
 def init(engine: Engine, workspace: Path | None = None, *, devcontainer: bool = False) -> Started:
     """Renders as `render` does. It never replaces the other files, which the user edits."""
-    project = Project.load()
-    texts = {DEFAULT_FILE: _spec_text(), **_settings(engine, project.spec, workspace)}
-    # A second init must find this one's files, and keep them.
-    with locked_path(Path()):
+    # A second init must find this one's files and keep them, and a `lock` may be changing the pins.
+    with locked_path(Path(), what="this folder"):
+        project = Project.load()
+        texts = {DEFAULT_FILE: _spec_text(), **_settings(engine, project.spec, workspace)}
         for_editor = _dev_container_files(project.spec) if devcontainer else {}
         texts |= for_editor
         write_folder(DEFAULT_FOLDER, project.render(link=engine.has_copy_link))

@@ -19,7 +19,7 @@ def ensure_gateway_image(
 ) -> str:
     """`name` and `image` are the agents'. Returns the name of the gateway's."""
     wanted = gateway_name(name)
-    if engine.image(wanted):
+    if engine.own_image(wanted):
         return wanted
     # Commands that start together wait for one build.
     with locked_name(f"the image {wanted}"):
@@ -28,7 +28,7 @@ def ensure_gateway_image(
             with locked_repository(wanted):
                 if not engine.image(wanted):
                     process.stream([engine.program, "pull", wanted], note)
-        if not engine.image(wanted):
+        if not engine.own_image(wanted):
             note(f"Building {wanted}, which is missing.")
             _build(engine, wanted, image, site)
     return wanted

@@ -46,6 +46,9 @@ def _needed(container: Container) -> dict[_AnyMount, list[str]]:
     by_target = {PurePosixPath(mount.target): mount for mount in container.mounts}
     needed = defaultdict(list)
     for target, mount in by_target.items():
+        # Another command has removed it since it was planned, and the engine will say so.
+        if isinstance(mount, Mount) and not mount.source.exists():
+            continue
         outer = next((by_target[parent] for parent in target.parents if parent in by_target), None)
         if isinstance(outer, Mount):
             on_host = outer.source / target.relative_to(outer.target)

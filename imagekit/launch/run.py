@@ -5,7 +5,7 @@ import re
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
@@ -48,14 +48,15 @@ def launch(engine: Engine, request: RunRequest, *, may_become: bool = False) -> 
         container = replace(container, image=image.id)
         # By ID, because a build may move the tag to an image with another PATH meanwhile.
         invocation = replace(invocation, target=[image.id, *request.command])
-    if gateway and gateway_image:
-        gateway = gateway.with_image(gateway_image.id)
-    elif image and gateway:
+    if image and gateway and not gateway_image:
         from imagekit.launch.gateway_image import ensure_gateway_image
         from imagekit.site import Site
 
         site, may_pull = Site.from_environment(os.environ), names_a_registry(request.image)
-        ensure_gateway_image(engine, request.image, image, site, may_pull=may_pull)
+        name = ensure_gateway_image(engine, request.image, image, site, may_pull=may_pull)
+        gateway_image = engine.require_image(name)
+    if gateway and gateway_image:
+        gateway = gateway.with_image(gateway_image.id)
 
     leftovers.sweep(engine)
     create_mount_points(engine, container)
@@ -193,7 +194,7 @@ def _find_images(engine: Engine, request: RunRequest) -> tuple[Inspected | None,
         return find_image(engine, request.image), None
     from imagekit.gateway import gateway_name
 
-    return find_image(engine, request.image), engine.image(gateway_name(request.image))
+    return find_image(engine, request.image), engine.own_image(gateway_name(request.image))
 
 
 def find_image(engine: Engine, reference: str) -> Inspected | None:
@@ -209,7 +210,9 @@ def _after_asked_pull(engine: Engine, request: RunRequest) -> RunRequest:
     if options.get("pull") not in ("always", "newer"):
         return request
     platform = [f"--platform={options['platform']}"] if "platform" in options else []
-    has_failed = process.stream([engine.program, "pull", *platform, request.image], note)
+    # A pull deletes the image that had the name, which another command may have looked up.
+    with engine.holding(request.image) if engine.image(request.image) else nullcontext():
+        has_failed = process.stream([engine.program, "pull", *platform, request.image], note)
     # With Podman's `newer`, the local image will do.
     if has_failed and options["pull"] == "always":
         raise _not_pulled(engine, request.image)

@@ -189,9 +189,13 @@ def _launch_on_a_copy(
 
     mounts = mounts_beside_a_copy(request, repository)
     request = replace(request, must_end=True)
-    image, ids = find_image(engine, request.image), _container_ids(engine, request)
-    image_id = image.id if image else request.image
-    with patching(engine, image_id, ids, repository, file) as (workspace, *others):
+    ids = _container_ids(engine, request)
+    find_image(engine, request.image)
+    # The patch is made with this image, which any pull of its name would delete meanwhile.
+    with (
+        engine.holding(request.image) as image,
+        patching(engine, image.id, ids, repository, file) as (workspace, *others),
+    ):
         return launch(engine, replace(request, workspace=workspace, mounts=[*mounts, *others]))
 
 

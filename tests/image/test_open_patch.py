@@ -204,3 +204,14 @@ def test_a_patch_that_was_written_before_the_copy_began_stays(host, tmp_path):
     env = docker_with(tmp_path, "image inspect", before=f"test -e {patch} || echo other >{patch}")
     assert "something else wrote" in host.launch("--patch", patch, "touch", "new", env=env).stderr
     assert patch.read_text() == "other\n"
+
+
+@pytest.mark.slow
+def test_the_patch_is_made_though_the_images_name_has_moved(slim, host, tmp_path):
+    image, patch = slim.derive("ENV ALONE=1"), tmp_path / "out.diff"
+    work = ("sh", "-c", "touch new; echo ready; read go")
+    with host.started("--image", image, "--patch", patch, *work) as opened:
+        other = f"FROM {slim.image}\nENV OTHER=1\n"
+        run("docker", "buildx", "build", "--load", f"--tag={image}", "-", stdin=other)
+        opened.communicate("go\n")
+    assert "b/new" in patch.read_text()

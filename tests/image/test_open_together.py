@@ -152,3 +152,11 @@ def test_allow_succeeds_though_a_gateway_is_being_removed(host, tmp_path):
         env = docker_with(tmp_path, "exec", before=once)
         changed(host, arguments=("allow",)).launch("ok.test", env=env)
         assert (host.project / "killed").exists()
+
+
+def test_nothing_takes_the_place_of_a_guarded_folder_that_was_removed_meanwhile(slim, tmp_path):
+    host = host_that_opens(slim, tmp_path)
+    (guarded := host.project / ".devcontainer").mkdir()
+    env = docker_with(tmp_path, "volume inspect", before=f"rmdir {guarded}")
+    assert "does not exist" in host.launch("true", env=env, status=125).stderr
+    assert not guarded.exists()

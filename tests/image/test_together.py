@@ -390,3 +390,47 @@ def test_a_mount_point_in_the_workspace_belongs_to_the_workspaces_owner(slim, tm
     host.launch(f"--mount={host.home}:/workspace/deep/data", "true")
     owners = {(host.project / path).stat().st_uid for path in (".", "deep", "deep/data")}
     assert len(owners) == 1
+
+
+@pytest.mark.slow
+def test_a_build_outlasts_another_that_is_stopped_between_two_shared_steps(
+    slim_image, tmp_path, tag
+):
+    with serve_folder(tmp_path / "served") as address:
+        wait = f"until curl -fs --noproxy '*' {address}/go; do sleep 0.2; done"
+        spec = {"agents": [], "setup": [f"echo at-$((40 + 1)); {wait}", "sleep 1"]}
+        (tmp_path / "imagekit.yaml").write_text(json.dumps(spec))
+        command = ("build", "--verbose", "--tag", tag, *HOST_NETWORK)
+        with in_background(*command, cwd=tmp_path) as first:
+            assert any("at-41" in line for line in first.stderr)
+            with in_background(*command, cwd=tmp_path) as second:
+                assert any("at-41" in line for line in second.stderr)
+                (tmp_path / "served/go").touch()
+                assert any("setup-step" in line for line in first.stderr)
+                first.terminate()
+                succeeds(second)
+
+
+@pytest.mark.slow
+def test_a_pull_does_not_delete_the_image_that_had_the_name(slim, tmp_path):
+    with serve_registry(tmp_path / "registry") as registry:
+        name, local = f"{registry.host}/{REPOSITORY}:latest", slim.derive("ENV WHICH=local")
+        docker("tag", slim.image, name)
+        docker("push", name)
+        docker("tag", local, name)
+        docker("image", "rm", local)
+        before = image_id(name)
+        host_that_runs(slim, tmp_path).launch("--image", name, "--docker-arg=--pull=always", "true")
+        assert image_id(name) == image_id(slim.image)
+        docker("image", "rm", name, before)
+
+
+@pytest.mark.slow
+def test_run_starts_a_gateway_that_it_built_though_its_name_has_moved(slim, tmp_path, tag):
+    docker("tag", slim.image, tag)
+    env = docker_with(tmp_path, "run", before=f"docker tag {slim.image} {gateway_name(tag)}")
+    try:
+        options = ("--network=gateway", "--image", tag, "true")
+        host_that_runs(slim, tmp_path).launch(*options, env=env | SITE_SETTINGS)
+    finally:
+        docker("image", "rm", gateway_name(tag), status=None)
