@@ -393,25 +393,6 @@ def test_a_mount_point_in_the_workspace_belongs_to_the_workspaces_owner(slim, tm
 
 
 @pytest.mark.slow
-def test_a_build_outlasts_another_that_is_stopped_between_two_shared_steps(
-    slim_image, tmp_path, tag
-):
-    with serve_folder(tmp_path / "served") as address:
-        wait = f"until curl -fs --noproxy '*' {address}/go; do sleep 0.2; done"
-        spec = {"agents": [], "setup": [f"echo at-$((40 + 1)); {wait}", "sleep 1"]}
-        (tmp_path / "imagekit.yaml").write_text(json.dumps(spec))
-        command = ("build", "--verbose", "--tag", tag, *HOST_NETWORK)
-        with in_background(*command, cwd=tmp_path) as first:
-            assert any("at-41" in line for line in first.stderr)
-            with in_background(*command, cwd=tmp_path) as second:
-                assert any("at-41" in line for line in second.stderr)
-                (tmp_path / "served/go").touch()
-                assert any("setup-step" in line for line in first.stderr)
-                first.terminate()
-                succeeds(second)
-
-
-@pytest.mark.slow
 def test_a_pull_does_not_delete_the_image_that_had_the_name(slim, tmp_path):
     with serve_registry(tmp_path / "registry") as registry:
         name, local = f"{registry.host}/{REPOSITORY}:latest", slim.derive("ENV WHICH=local")

@@ -53,8 +53,11 @@ def test_an_export_is_tried_again_only_if_another_build_got_in_its_way(tmp_path)
         run_build(FailsOnce(export, "#24 ERROR: no space left on device"), request)
 
 
-def test_a_build_that_trips_over_anothers_steps_is_tried_again(tmp_path):
-    engine = FailsOnce("ERROR: failed to solve: failed to get edge: inconsistent graph state")
+@pytest.mark.parametrize(
+    "cause", ["failed to get edge: inconsistent graph state", "no active sessions"]
+)
+def test_a_build_that_trips_over_anothers_steps_is_tried_again(tmp_path, cause):
+    engine = FailsOnce(f"ERROR: failed to solve: {cause}")
     run_build(engine, BuildRequest(tmp_path, Site()))
     assert engine.scripts == []
 
