@@ -1,0 +1,87 @@
+"""Login and interactive shells, which read a team's start-up files."""
+
+import re
+
+import pytest
+
+from imagekit import contract
+from imagekit.verify.suite.failures import describe, fail
+from imagekit.verify.suite.subject import Subject
+
+# A team's shell start-up files may print a greeting, so PATH is printed between markers.
+_PRINT_PATH = 'echo "<PATH>$PATH</PATH>"'
+# `run` adds folders to PATH. A start-up file that holds a copy of the image's PATH would drop them.
+_LONGER_PATH = f"{contract.PATH}:/added/at/start"
+_QUOTE_IT = "(in a Dockerfile, put a $PATH that is meant for a start-up file in single quotes)"
+# These stop an install into the home. The tools' work sees them only in the image's ENV.
+_INSTALL_SETTINGS = (
+    *("NPM_CONFIG_PREFIX", "npm_config_prefix"),
+    *("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_USER"),
+)
+_FALSE_FOR_PIP = ("0", "f", "false", "n", "no", "off")
+_PRINT_SETTINGS = 'echo "<OPTIONS>$-"' + "".join(
+    f'"${{{name}:+<SET>{name}=${name}}}"' for name in (*_INSTALL_SETTINGS, "XDG_CONFIG_HOME")
+)
+_PRINTED_PATH = re.compile("<PATH>(.*)</PATH>")
+
+
+@pytest.mark.clause("login shells")
+def check_login_shells_keep_path_and_folder(subject: Subject) -> str:
+    script = f'{_PRINT_PATH}; {_PRINT_SETTINGS}; echo "<PWD>$PWD</PWD>"'
+    script += '; echo "<CHARSET>$(locale charmap)</CHARSET>"'
+    shells = ("sh", "-ec", 'cd /tmp; bash -lc "$0"; sh -lc "$0"', script)
+    result = subject.as_agent("env", f"PATH={_LONGER_PATH}", *shells)
+    paths = _PRINTED_PATH.findall(result.stdout)
+    # Folders that a profile adds at the end hide nothing.
+    if [f"{path}:".startswith(f"{_LONGER_PATH}:") for path in paths] != [True, True]:
+        found = describe(result) if len(paths) < 2 else " ".join(paths)
+        fail("PATH in bash -l and sh -l", f"it to start with {_LONGER_PATH} {_QUOTE_IT}", found)
+    _require_usable_shell("a login shell", result.stdout)
+    if charsets := set(re.findall("<CHARSET>(.*)</CHARSET>", result.stdout)) - {"UTF-8"}:
+        fail("the charset of a login shell", "UTF-8, by a locale that the image has", min(charsets))
+    # Agents run their commands in login shells, and expect them to stay in the project.
+    folders = set(re.findall("<PWD>(.*)</PWD>", result.stdout)) - {"/tmp"}
+    if elsewhere := folders - {contract.WORKSPACE}:
+        fail("the folder of a login shell", "the one that it was started in", min(elsewhere))
+    return f"note: they always change to {contract.WORKSPACE}" if folders else ""
+
+
+def _require_usable_shell(shell: str, stdout: str) -> None:
+    # With these, the first command that fails or names an unset variable ends the shell.
+    if options := set("".join(re.findall(r"<OPTIONS>(\w*)", stdout))) & set("eu"):
+        fail(
+            shell, "no start-up file to leave a `set` option on", f"set -{''.join(sorted(options))}"
+        )
+    for name, value in re.findall(r"<SET>(\w+)=([^<\s]*)", stdout):
+        if name == "PIP_USER" and value.lower() in _FALSE_FOR_PIP:
+            continue
+        is_in_home = value.startswith(f"{contract.HOME}/")
+        if name == "XDG_CONFIG_HOME":
+            if not is_in_home:
+                fail(f"{name} in {shell}", "none, or a folder in the agent user's home", value)
+        # A prefix in the home is a way to install there.
+        elif not (name.lower().startswith("npm") and is_in_home):
+            fail(f"{name} in {shell}", "none, so that users can install into the home", value)
+
+
+@pytest.mark.clause("terminal")
+def check_an_interactive_shell_on_an_unknown_terminal(subject: Subject) -> str:
+    script = (
+        f"{_PRINT_PATH}; {_PRINT_SETTINGS}; test -t 0 && echo =$(tput colors) $(locale charmap)="
+    )
+    script = f'echo "<PWD>$PWD</PWD>"; {script}'
+    variables = {"TERM": "new", "PATH": _LONGER_PATH}
+    result = subject.run(subject.container("bash", "-ic", script, variables=variables), "--tty")
+    for path in _PRINTED_PATH.findall(result.stdout):
+        if f":{_LONGER_PATH}:" not in f":{path}:":
+            fail("PATH in an interactive bash", f"it to contain {_LONGER_PATH} {_QUOTE_IT}", path)
+    _require_usable_shell("an interactive bash", result.stdout)
+    # On a terminal, a hook's output and a team's greeting arrive on stdout too.
+    if result.returncode or "=256 UTF-8=" not in result.stdout:
+        fail("colours and charset in an interactive bash", repr("256 UTF-8"), describe(result))
+    notes = []
+    if f"<PWD>{contract.WORKSPACE}</PWD>" not in result.stdout:
+        notes.append("note: an interactive bash leaves the folder that it was started in")
+    if f"<PATH>{_LONGER_PATH}" not in result.stdout:
+        notes.append(f"note: an interactive bash puts other programs before {contract.OVERRIDES}")
+    return "; ".join(notes)

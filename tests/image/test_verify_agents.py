@@ -1,0 +1,112 @@
+"""What `verify` makes of a team's settings for the agents, and of a turn that fails."""
+
+import re
+
+import pytest
+
+from imagekit import contract
+from tests.support.commands import build_image, docker, imagekit
+from tests.support.verifying import report_of, require_failures
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_turns_overrides_hide_no_fault_of_what_they_override(full):
+    settings = """
+        RUN sed -i '1i model_provider = "team"' /etc/codex/config.toml
+        ENV OPENCODE_CONFIG_CONTENT="{apiKey: dummy-baked}" AIDER_API_KEY=dummy-baked
+        RUN echo export ANTHROPIC_BASE_URL=me:dummy-baked@llm.example >/etc/profile.d/team.sh
+    """
+    expected = {
+        "turn codex": "refuses the image's settings: .*Model provider `team` not found",
+        "turn opencode": "OPENCODE_CONFIG_CONTENT is not valid JSON",
+        "turn aider": "Invalid --api-key format",
+        "variables": "ANTHROPIC_BASE_URL: expected an address such as https://",
+    }
+    assert "dummy-baked" not in str(require_failures(full.derive(settings), expected))
+
+
+def test_faults_that_a_headless_turn_against_the_mock_would_not_show(full):
+    settings = r"""
+        RUN printf '[model_providers.a]\nname="A"\nbase_url="a.example"' >>/etc/codex/config.toml
+        ENV OPENAI_BASE_URL="" ANTHROPIC_CUSTOM_HEADERS="X Team: dummy-baked"
+        ENV CONTINUOUS_INTEGRATION=true GITHUB_ACTIONS=true
+    """
+    expected = {
+        "agents' settings": "base_url in /etc/codex/config.toml: expected an address",
+        "variables": "OPENAI_BASE_URL: .*an empty one, which opencode refuses",
+        "turn claude": "Invalid ANTHROPIC_CUSTOM_HEADERS",
+        "turn gemini": "its terminal UI ended at once",
+    }
+    assert "dummy-baked" not in str(require_failures(full.derive(settings), expected))
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        ('GEMINI_CLI_CUSTOM_HEADERS="X Team: platform"', "invalid header name"),
+        ("GEMINI_TELEMETRY_ENABLED=true GEMINI_TELEMETRY_OUTFILE=/var/log/gemini", "exit status 1"),
+    ],
+)
+def test_a_variable_that_chooses_no_provider_holds_during_the_turn(full, variables, cause):
+    require_failures(full.derive(f"ENV {variables}"), {"turn gemini": cause})
+
+
+def test_a_teams_own_provider_passes_and_doubtful_variables_get_a_note(full):
+    settings = """
+        RUN sed -i '1i model_provider = "openai-key"' /etc/codex/config.toml
+        ENV OPENCODE_CONFIG_CONTENT='{"model": "{file:/mounted/model}"}' AIDER_ALIAS=fast:gpt-4o
+        ENV ANTHROPIC_BASE_URL=https://llm.example/v1 SITE_BASE_URL=/docs
+        ENV GEMINI_CLI_HOME=/tmp CARGO_HOME=/root/.cargo https_proxy=http://127.0.0.1:9
+        ENV CI=true TEAM_CACHE=~/cache ANTHROPIC_CUSTOM_HEADERS="X-Team: platform"
+        ENV GEMINI_CLI_CUSTOM_HEADERS="X-Team: platform" GEMINI_TELEMETRY_ENABLED=true
+        RUN sed -i '1i model_verbosity = "low" # base_url = "old"' /etc/codex/config.toml
+        COPY <<EOF /etc/claude-code/managed-settings.json
+        {"env": {"DATABASE_URL": "postgres://db/dev", "SITE_BASE_URL": "/docs"},
+        "statusLine": {"type": "command", "command": "python3 /opt/status.py"}}\nEOF
+        RUN mkdir /etc/codex/skill && echo '{"baseUrl": "."}' >/etc/codex/skill/tsconfig.json
+    """
+    report = report_of(full.derive(settings), status=0)
+    assert {agent["status"] for agent in report["agents"].values()} == {"proven"}
+    assert "a hook or server needs /opt/status.py, which" in str(report)
+    (notes,) = (row["detail"] for row in report["clauses"] if row["name"] == "variables")
+    assert re.search(
+        "CARGO_HOME .*/root.*CI is set.*login of gemini.*TEAM_CACHE.*https_proxy", notes
+    )
+
+
+BREAK_TURNS = f"""
+RUN for folder in {contract.AGENTS_FOLDER}/*; do \\
+    echo '[[ ${{kit_command[1]}} == --version ]] || die spoilt' >>$folder/prelaunch.sh; done
+RUN jq '.agents.codex.version |= .[:3] | .agents.gemini.turn = false \\
+    | del(.agents.opencode.turn) | .agents.aider.smoke = null' {contract.MANIFEST} >/m \\
+    && mv /m {contract.MANIFEST}
+"""
+
+
+def test_a_failed_turn_fails_unless_there_is_a_reason_to_only_start_the_agent(full):
+    report = report_of(full.derive(BREAK_TURNS), status=1)
+    assert [row["name"] for row in report["clauses"] if not row["passed"]] == ["turn claude"]
+    agents = report["agents"]
+    claude = agents.pop("claude")
+    assert claude["status"] == "failed"
+    assert "imagekit: spoilt" in claude["reason"]
+    assert "{name: claude, turn: false}" in claude["reason"]
+    assert {agent["status"] for agent in agents.values()} == {"started"}
+    assert agents["aider"]["reason"] == "it is a custom agent"
+    assert agents["gemini"]["reason"] == "the spec says `turn: false`"
+    assert agents["codex"]["reason"].startswith("the recipe is for ")
+    assert agents["opencode"]["reason"].startswith("an earlier release built the image")
+
+
+def test_quick_skips_the_turns_and_says_so_and_another_provider_is_overridden(tmp_path):
+    spec = "agents: [claude, {name: codex, turn: false}]\nenv: {CLAUDE_CODE_USE_BEDROCK: 1}"
+    image = build_image(tmp_path, spec, "imagekit-test:turns")
+    assert report_of(image, status=0)["agents"] == {
+        "claude": {"status": "proven", "reason": ""},
+        "codex": {"status": "started", "reason": "the spec says `turn: false`"},
+    }
+    quick = imagekit("verify", image, "--quick")
+    assert re.search(r"^ok +turn claude +started: --quick skips the turn$", quick.stdout, re.M)
+    assert "none is proven" in quick.stderr
+    docker("image", "rm", image)

@@ -1,0 +1,107 @@
+"""What `verify` makes of a team's hooks."""
+
+import re
+
+import pytest
+
+from imagekit import contract
+from tests.support.commands import build_image
+from tests.support.verifying import KIT, failures, hollow, report_of, require_failures
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def wrapped_image(tmp_path_factory):
+    """A custom agent behind a hook that prints its arguments, exits 0, and runs nothing."""
+    spec = """
+    agents: [{name: versions, npm: semver@7.7.2}]
+    files: [{name: note, data: text}]
+    hooks: {wrap: [echo]}
+    """
+    return build_image(tmp_path_factory.mktemp("wrapped"), spec, "imagekit-test:wrapped")
+
+
+def test_a_wrap_hook_that_never_runs_the_agent_fails(wrapped_image):
+    report = report_of(wrapped_image, status=1)
+    assert [row["name"] for row in report["clauses"] if not row["passed"]] == ["agent versions"]
+    assert report["agents"]["versions"]["status"] == "failed"
+    assert "the wrap hook: expected it to run versions" in report["agents"]["versions"]["reason"]
+
+
+def test_a_find_that_fails_is_a_failure_and_so_are_merged_layers(wrapped_image, containers_of):
+    merged = f"""
+        {hollow("find", status=3)}
+        FROM scratch
+        COPY --from=0 / /
+        ENV PATH={contract.PATH}
+    """
+    failed = failures(containers_of(wrapped_image).derive(merged))
+    for clause in ("left out", "programs are root's", "hooks"):
+        assert "found status 3" in failed[clause]
+    assert "one each for the OS, versions and the entrypoint, found 1" in failed["layers"]
+
+
+def test_a_wrap_hook_that_splits_arguments_and_a_missing_exit_hook_fail(
+    wrapped_image, containers_of
+):
+    hooks = "kit_wrap=(sh -c '\\$@' -) kit_exit=(upload-logs)"
+    failed = failures(
+        containers_of(wrapped_image).derive(f'RUN echo "{hooks}" >{KIT}/hook-commands.sh')
+    )
+    assert "the wrap hook: expected it to pass each argument on whole" in failed["agent versions"]
+    assert re.search("the exit hook: .*upload-logs: not found", failed["stop"])
+
+
+def with_wrap_hook(containers, script):
+    return containers.derive(
+        f"COPY --chmod=755 <<'EOF' /wrap\n#!/bin/bash\n{script}\nEOF\n"
+        f"RUN echo 'kit_wrap=(/wrap)' >{KIT}/hook-commands.sh"
+    )
+
+
+@pytest.mark.parametrize(
+    ("script", "lost"),
+    [
+        ('"$@"; echo ended >>~/log', "exit status"),
+        ('set -o pipefail; "$@" | tee -a ~/log', "terminal"),
+        ('"$@" & wait $!', "stdin, terminal"),
+        ('exec "$@" >&2', "stdout"),
+        ('timeout 3600 "$@"; exit $?', "terminal"),
+        ('exec timeout 3600 "$@"', "terminal"),
+    ],
+)
+def test_a_wrap_hook_must_pass_everything_through(wrapped_image, containers_of, script, lost):
+    image = with_wrap_hook(containers_of(wrapped_image), script)
+    require_failures(image, {"agent versions": f"the wrap hook: .*versions loses its {lost}$"})
+
+
+def test_a_wrap_hook_that_needs_a_writable_root_gets_a_note(wrapped_image, containers_of):
+    script = 'echo "$1" >>/var/tmp/log && exec "$@"'
+    report = report_of(with_wrap_hook(containers_of(wrapped_image), script), status=0)
+    assert "note: versions needs one more writable mount" in str(report)
+
+
+def test_a_wrap_hook_that_needs_an_argument_fails(wrapped_image, containers_of):
+    image = with_wrap_hook(containers_of(wrapped_image), 'set -u; echo "$2" >>~/log; exec "$@"')
+    require_failures(image, {"agent versions": "with no arguments.*unbound variable"})
+
+
+def test_an_enter_hook_that_works_only_once_fails(tmp_path):
+    spec = "agents: []\nhooks: {enter: [mkdir, /tmp/team]}"
+    image = build_image(tmp_path, spec, "imagekit-test:once")
+    require_failures(image, {"restart": "the enter hook: .*File exists"})
+
+
+def test_a_global_npm_setting_passes_and_a_failing_exit_hook_gets_a_note(tmp_path):
+    spec = "agents: []\nsetup: [npm config set -g fund false]\nhooks: {exit: [mkdir, /backup]}"
+    report = report_of(build_image(tmp_path, spec, "imagekit-test:once"), status=0)
+    assert "note: the exit hook failed with status 1" in str(report)
+
+
+def test_a_wrap_hook_may_outlive_the_agent_and_choose_its_folder(wrapped_image, containers_of):
+    script = '[[ $PWD == /workspace* ]] || exit; echo Go; cd; "$@"; status=$?; sync; exit $status'
+    report = report_of(with_wrap_hook(containers_of(wrapped_image), script), status=0)
+    assert "note: 7.7.2 does not get its caller's working folder, and shares its stdout" in str(
+        report
+    )

@@ -1,0 +1,156 @@
+"""What `verify` makes of a team's settings for the tools and the shells."""
+
+import pytest
+
+from imagekit import contract
+from tests.support.verifying import CA_STORE, NEW_CA, report_of, require_failures
+
+pytestmark = pytest.mark.slow
+
+
+def test_what_a_step_left_for_root_or_for_another_machine_fails(slim):
+    settings = """
+        RUN git config --system credential.helper 'store --file /root/.git-credentials'
+        RUN git config --system commit.gpgsign true && git config --system gpg.format ssh
+        RUN git config --system gpg.ssh.program /Applications/sign
+        RUN echo IdentityFile /root/.ssh/key >/etc/ssh/ssh_config.d/team.conf
+        RUN ln -s /root/.local/bin/uv /usr/local/bin/uv
+        HEALTHCHECK CMD wget localhost || exit 1
+    """
+    expected = {
+        "git works": "lacks /Applications/sign.*credential.helper names a path in /root",
+        "ssh works": "identityfile names a path in /root",
+        "tools": "links into /root.*found /usr/local/bin/uv",
+        "health check": "HEALTHCHECK: .*wget: not found",
+    }
+    require_failures(slim.derive(settings), expected)
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("ENV PIP_LOG=/var/log/pip.log", "log, /var/log/pip.log, cannot be written"),
+        ("RUN echo 'a[b]==1' >/pins\nENV PIP_CONSTRAINT=/pins", "Constraints cannot have extras"),
+        ("ENV PIP_DRY_RUN=1", "installed nothing. Its settings: :env:.dry-run"),
+        ("RUN pip3 config set --global install.platform any", "fails with install.platform"),
+    ],
+)
+def test_pip_installs_with_the_images_own_settings(slim, setting, cause):
+    require_failures(slim.derive(setting), {"pip3 works": cause})
+
+
+def test_git_settings_and_shell_options_that_break_daily_work_fail(slim):
+    settings = r"""
+        RUN git config --system diff.external difft && git config --system pull.rebase ture
+        RUN git config --system commit.gpgsign true && git config --system gpg.format ssh
+        RUN git config --system user.signingkey /root/.ssh/key.pub
+        ENV GIT_SSH_COMMAND="/usr/local/bin/team-ssh -v" GIT_SSH="ssh -v"
+        CMD ['bash']
+        RUN echo set -eu >/etc/profile.d/team.sh && echo set -e >>/etc/bash.bashrc
+    """
+    expected = {
+        "git works": "runs difft.*COMMAND runs /usr.*runs ssh -v.*signingkey, /root.*pull.rebase",
+        "default command": r"CMD: expected it to start, .*\[bash\]: not found",
+        "login shells": "option on, found set -eu",
+        "terminal": "option on, found set -e",
+    }
+    require_failures(slim.derive(settings), expected)
+
+
+def test_settings_that_only_a_later_use_would_show_fail(slim):
+    settings = f"""
+        RUN mkdir /opt/vendor
+        RUN ln -s /usr/lib/*-linux-gnu/libz.so.1 /opt/vendor/libcurl-gnutls.so.4
+        ENV LD_LIBRARY_PATH=/opt/vendor PIP_PROGRESS_BAR=false
+        RUN git config --system gc.worktreePruneExpire 1.week.ago
+        RUN echo 'cd ~' >/etc/profile.d/team.sh && echo export PIP_USER=1 >>/etc/bash.bashrc
+        RUN {NEW_CA} -outform der -out {contract.CA_BUNDLE}
+        RUN PATH=$PATH:/usr/sbin; userdel agent; groupdel agent; useradd -Md {contract.HOME} agent
+    """
+    expected = {
+        "git works": "libcurl-gnutls.so.4.*git cannot use https",
+        "pip3 works": "progress-bar: invalid choice",
+        "git keeps worktrees": "expected 'never'.*found 1.week.ago",
+        "login shells": f"folder .*found {contract.HOME}",
+        "PUID and PGID": "found .*dialout",
+        "terminal": "PIP_USER in an interactive bash",
+        "ca-certificates works": f"{contract.CA_BUNDLE}, which is not a readable PEM",
+    }
+    require_failures(slim.derive(settings), expected)
+
+
+def test_settings_that_point_into_roots_home_fail(slim):
+    """No mount can mend these, because the agent user cannot enter that folder."""
+    settings = f"""
+        RUN cp {CA_STORE} /root/team.pem
+        ENV SSL_CERT_FILE=/root/team.pem NPM_CONFIG_CACHE=/root/.npm PIP_CONSTRAINT=/root/pins.txt
+        RUN git config --system commit.template /root/message
+        RUN echo "export XDG_CONFIG_HOME=$HOME/.config" >/etc/profile.d/team.sh
+    """
+    closed = "is in /root, which the agent user cannot enter"
+    expected = {
+        "ca-certificates works": f"SSL_CERT_FILE, /root/team.pem, {closed}",
+        "npm works": f"cache, /root/.npm, {closed}",
+        "pip3 works": f"constraint, /root/pins.txt, {closed}",
+        "git works": f"commit.template, /root/message, {closed}",
+        "login shells": "XDG_CONFIG_HOME in a login shell: .*found /root/.config",
+    }
+    require_failures(slim.derive(settings), expected)
+
+
+def test_settings_outside_the_usual_places_fail(slim):
+    settings = """
+        RUN echo export NODE_OPTIONS=--require=/opt/trace.js >/etc/profile.d/node.sh
+        RUN echo export LANG=en_US.UTF-8 >/etc/profile.d/locale.sh
+        RUN echo export CURL_CA_BUNDLE=/etc/passwd >>/etc/bash.bashrc
+        RUN git config --file /etc/team.gitconfig gc.worktreePruneExpire now
+        ENV GIT_CONFIG_GLOBAL=/etc/team.gitconfig
+    """
+    expected = {
+        "node works": "start-up files set .*NODE_OPTIONS.*Cannot find module '/opt/trace.js'",
+        "npm works": "start-up files set .*NODE_OPTIONS.*Cannot find module '/opt/trace.js'",
+        "ca-certificates works": "start-up files set .*CURL_CA_BUNDLE names /etc/passwd",
+        "login shells": "charset of a login shell: expected UTF-8.*found ANSI",
+        "git keeps worktrees": "expected 'never'.*found now",
+    }
+    require_failures(slim.derive(settings), expected)
+
+
+def test_a_teams_ordinary_settings_pass_and_doubtful_ones_get_a_note(slim):
+    settings = f"""
+        RUN echo --with-filename >/etc/rgrc && install -o daemon /dev/null /usr/bin/at
+        ENV RIPGREP_CONFIG_PATH=/etc/rgrc GIT_ALLOW_PROTOCOL=https:ssh NPM_CONFIG_BIN_LINKS=false
+        ENV EDITOR="code --wait" GIT_SSL_CAINFO=/mounted/ca.pem NPM_CONFIG_CACHE=/mounted/npm
+        ENV GEMINI_API_KEY=dummy-baked TMPDIR=/var/tmp REQUESTS_CA_BUNDLE=/etc/ssl/certs PIP_USER=0
+        RUN echo 'echo Welcome; PATH=$PATH:/opt/team' >/etc/profile.d/team.sh
+        RUN echo 'PATH=/opt/venv/bin:$PATH' >>/etc/bash.bashrc
+        RUN git config --system commit.gpgsign true && git config --system gpg.format ssh
+        RUN git config --system core.pager delta && git config --system --add safe.directory '*'
+        RUN echo 'cd /workspace; export PIP_USER=no' >/etc/profile.d/more.sh
+        RUN echo 'export NPM_CONFIG_PREFIX=~/.npm XDG_CONFIG_HOME=~/.config' >>/etc/profile
+        RUN echo 'eval $(ssh-agent); export LANG=C.utf8' >>/etc/bash.bashrc
+        RUN {NEW_CA} -out {contract.CA_BUNDLE}
+        RUN git config --system pull.rebase true && git config --system credential.helper store
+        RUN git config --system core.sshCommand 'ssh -v' && git config --system user.name ''
+        RUN git config --system push.pushOption ci.skip && git config --system pager.log false
+        CMD ["node", "server.js"]
+        ENV TERM=dumb
+        HEALTHCHECK CMD curl -f http://localhost:8080/
+        ENV PUID=1001 PGID=0 GIT_ASKPASS=/mounted/askpass
+        ENV PIP_REQUIRE_VIRTUALENV=1 PIP_REQUIRE_HASHES=1 PIP_LOG=/mounted/pip.log
+        ENV PIP_INDEX_URL=https://packages.example/simple PIP_FIND_LINKS=https://packages.example/
+    """
+    report = report_of(slim.derive(settings), status=0)
+    notes = {row["name"] for row in report["clauses"] if row["detail"].startswith("note: ")}
+    tools = {f"{tool} works" for tool in ("editor", "ca-certificates", "npm", "git", "pip3")}
+    assert notes == {
+        *tools,
+        "keys",
+        "--read-only",
+        "login shells",
+        "terminal",
+        "default command",
+        "variables",
+    }
+    assert "git trusts every folder" in str(report)
+    assert "dummy-baked" not in str(report)

@@ -1,0 +1,36 @@
+"""Damages for an image, and what `verify` reports of it."""
+
+import json
+import re
+
+from imagekit import contract
+from tests.support.commands import imagekit
+
+KIT = contract.KIT_FOLDER
+CA_STORE = "/etc/ssl/certs/ca-certificates.crt"
+NEW_CA = "openssl req -x509 -newkey ed25519 -nodes -keyout /dev/null -subj /CN=team"
+
+
+def hollow(*names, status=0):
+    """Hides programs behind ones that do nothing."""
+    write = f"rm -f $name; printf '#!/bin/sh\\nexit {status}' >$name; chmod +x $name"
+    return f"RUN cd /usr/local/bin; for name in {' '.join(names)}; do {write}; done"
+
+
+def report_of(image, *options, status):
+    report = json.loads(imagekit("verify", image, "--json", *options, status=status).stdout)
+    assert report["passed"] is (status == 0)
+    return report
+
+
+def failures(image):
+    rows = report_of(image, status=1)["clauses"]
+    return {row["name"]: row["detail"] for row in rows if not row["passed"]}
+
+
+def require_failures(image, causes):
+    failed = failures(image)
+    assert failed.keys() == causes.keys()
+    for clause, cause in causes.items():
+        assert re.search(cause, failed[clause])
+    return failed
