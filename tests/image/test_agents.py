@@ -32,6 +32,17 @@ def point_codex_ui_at_the_mock(container, credential):
     docker("exec", "-i", container, "as-agent", "sh", "-c", write, stdin=f"{table} = '{URL}/v1'\n")
 
 
+def greet_in_the_ui(provider, agent, *, with_address):
+    ready, questions = RECIPES[agent].ui.ready, dict(QUESTIONS)
+    with terminal("docker", *provider.ui_arguments(agent, with_address=with_address)) as screen:
+        while (seen := screen.wait_for(*questions, ready)) != ready:
+            screen.press(questions.pop(seen))
+            screen.press(ENTER)
+        screen.press("hello")
+        screen.press(ENTER)
+        screen.wait_for(REPLY)
+
+
 @pytest.mark.parametrize("credential", ["key", "login"])
 @pytest.mark.parametrize("agent", RECIPES)
 def test_a_terminal_ui_completes_a_turn_without_asking_to_log_in(full, tmp_path, agent, credential):
@@ -44,19 +55,39 @@ def test_a_terminal_ui_completes_a_turn_without_asking_to_log_in(full, tmp_path,
         point_codex_ui_at_the_mock(provider.container, credential)
 
     # An address among its arguments would stop codex's launcher from choosing the provider.
-    with terminal("docker", *provider.ui_arguments(agent, with_address=agent != "codex")) as screen:
-        questions = dict(QUESTIONS)
-        while (seen := screen.wait_for(*questions, recipe.ui.ready)) != recipe.ui.ready:
-            screen.press(questions.pop(seen))
-            screen.press(ENTER)
-        screen.press("hello")
-        screen.press(ENTER)
-        screen.wait_for(REPLY)
+    greet_in_the_ui(provider, agent, with_address=agent != "codex")
 
     sent = {tuple(request["credentials"]) for request in provider.take_requests()}
     assert sent == {(f"dummy-{credential}",)}
     large = docker("exec", provider.container, "as-agent", "find", HOME, "-size", "+30M")
     assert large.stdout == ""
+
+
+@pytest.mark.parametrize("name", ["config.toml", "managed_config.toml"])
+def test_codexs_ui_keeps_a_provider_that_the_image_chose(full, name):
+    provider = Provider(full.start("-e=OPENAI_API_KEY=dummy-key"))
+    team = f"{{name = 'Team', base_url = '{URL}/v1', env_key = 'OPENAI_API_KEY'}}"
+    config = f"model_provider = 'team'\nmodel_providers.team = {team}\n"
+    docker("exec", "-i", provider.container, "tee", f"/etc/codex/{name}", stdin=config)
+    greet_in_the_ui(provider, "codex", with_address=False)
+    assert {tuple(sent["credentials"]) for sent in provider.take_requests()} == {("dummy-key",)}
+
+
+def test_gemini_keeps_a_way_to_log_in_that_the_image_chose(full):
+    container = full.start("-e=GEMINI_API_KEY=dummy-key")
+    defaults = '{"security": {"auth": {"selectedType": "vertex-ai"}}}'
+    docker("exec", "-i", container, "tee", "/etc/gemini-cli/system-defaults.json", stdin=defaults)
+    launch = (
+        "-e=GEMINI_CLI_TRUST_WORKSPACE=true",
+        container,
+        "timeout",
+        "60",
+        "gemini",
+        "-p",
+        "hi",
+    )
+    assert "When using Vertex AI" in docker("exec", *launch, status=None).stderr
+    assert Provider(container).turn("gemini").used("dummy-key"), "a turn overrides that choice"
 
 
 @pytest.mark.parametrize("agent", RECIPES)

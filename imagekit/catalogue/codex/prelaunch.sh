@@ -10,11 +10,11 @@ give_codex_its_key() {
     case ${kit_command[1]-} in
     exec | e | review | login | logout | mcp | help | --help | -h | --version | -V) return 0 ;;
     esac
-    # Keep a provider or base URL that the user chose, in the arguments or in the config.
+    # Keep a provider or base URL that the user or the team chose, in the arguments or in a config.
     for argument in "${kit_command[@]:1}"; do
         case $argument in *model_provider=* | *openai_base_url=* | --oss) return 0 ;; esac
     done
-    grep -qsE '^\s*(model_provider|openai_base_url)\s*=' "$state/config.toml" && return 0
+    grep -qsE '^\s*(model_provider|openai_base_url)\s*=' "$state/config.toml" /etc/codex/{,managed_}config.toml && return 0
     local options=(-c model_provider=openai-key)
     # A team may have replaced that file with its own.
     if ! grep -qsF model_providers.openai-key /etc/codex/config.toml; then

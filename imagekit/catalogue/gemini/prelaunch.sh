@@ -4,7 +4,8 @@ choose_gemini_key() {
     local state=${GEMINI_CLI_HOME:-$HOME}/.gemini
     [[ -z ${GEMINI_CLI_AUTH_OVERRIDE-}${GOOGLE_GENAI_USE_VERTEXAI-}${GOOGLE_GENAI_USE_GCA-} ]] || return 0
     [[ -n ${GEMINI_API_KEY-} ]] || grep -qsE '^\s*(export\s+)?GEMINI_API_KEY\s*=\s*\S' "$state/.env" || return 0
-    grep -qsF '"selectedType"' "$state/settings.json" .gemini/settings.json && return 0
+    grep -qsF '"selectedType"' "$state/settings.json" .gemini/settings.json \
+        "${GEMINI_CLI_SYSTEM_DEFAULTS_PATH:-/etc/gemini-cli/system-defaults.json}" && return 0
     export GEMINI_CLI_AUTH_OVERRIDE=gemini-api-key
 }
 choose_gemini_key

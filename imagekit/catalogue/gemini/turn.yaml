@@ -14,12 +14,13 @@ files:
     allowRedirection = true
     priority = 999
 env:
+  # A team's system defaults may choose another way to log in.
+  GEMINI_CLI_AUTH_OVERRIDE: gemini-api-key
   GEMINI_CLI_TRUST_WORKSPACE: "true"
 unset:
   - GOOGLE_API_KEY
   - GOOGLE_GENAI_*
   - GOOGLE_VERTEX_BASE_URL
-  - GEMINI_CLI_AUTH_OVERRIDE
   - GEMINI_CLI_CUSTOM_HEADERS
   - GEMINI_CLI_USE_COMPUTE_ADC
   - GEMINI_DEFAULT_AUTH_TYPE
