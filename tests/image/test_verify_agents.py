@@ -6,7 +6,7 @@ import pytest
 
 from imagekit import contract
 from tests.support.commands import build_image, docker, imagekit
-from tests.support.verifying import report_of, require_failures
+from tests.support.verifying import notes_of, report_of, require_failures
 
 pytestmark = pytest.mark.slow
 
@@ -110,3 +110,33 @@ def test_quick_skips_the_turns_and_says_so_and_another_provider_is_overridden(tm
     assert re.search(r"^ok +turn claude +started: --quick skips the turn$", quick.stdout, re.M)
     assert "none is proven" in quick.stderr
     docker("image", "rm", image)
+
+
+def test_an_alias_must_give_its_agent_options_that_it_accepts(full):
+    aliases = "alias codex='codex --gone' claude='claude --verbose' aider='vault run -- aider'"
+    report = report_of(full.derive(f'RUN echo "{aliases}" >>/etc/bash.bashrc'), "--quick", status=1)
+    (failure,) = (row["detail"] for row in report["clauses"] if not row["passed"])
+    assert re.search("the alias codex: .*unexpected argument '--gone'", failure)
+
+
+def test_lost_defaults_and_what_cannot_be_run_get_a_note(full):
+    settings = """
+        RUN echo 'in_app_updates = true' >/etc/codex/config.toml && echo : >/opt/guard.sh
+        RUN echo 'gemini() { vault run -- gemini; }; alias claude="claude -c"' >>/etc/bash.bashrc
+        COPY <<EOF /etc/claude-code/managed-settings.json
+        {"statusLine": {"type": "command", "command": "/opt/guard.sh"}}\nEOF
+    """
+    notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
+    assert notes == {
+        "agents' settings": "note: /etc/codex/config.toml has lost the kit's"
+        " check_for_update_on_startup, daemon_auto_start;"
+        " note: a hook or server needs /opt/guard.sh, which cannot be run",
+        "aliases": "note: an interactive bash redefines gemini, which then fails",
+    }
+
+
+def test_an_agents_settings_that_only_root_can_read_fail(full):
+    path = "/etc/claude-code/managed-settings.json"
+    report = report_of(full.derive(f"RUN install -D -m 600 /dev/null {path}"), "--quick", status=1)
+    failed = {row["name"]: row["detail"] for row in report["clauses"] if not row["passed"]}
+    assert failed["settings are readable"].endswith(f"the agent user can read, found {path}")

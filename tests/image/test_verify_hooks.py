@@ -6,7 +6,7 @@ import pytest
 
 from imagekit import contract
 from tests.support.commands import build_image
-from tests.support.verifying import KIT, failures, hollow, report_of, require_failures
+from tests.support.verifying import KIT, failures, hollow, notes_of, report_of, require_failures
 
 pytestmark = pytest.mark.slow
 
@@ -102,6 +102,28 @@ def test_a_global_npm_setting_passes_and_a_failing_exit_hook_gets_a_note(tmp_pat
 def test_a_wrap_hook_may_outlive_the_agent_and_choose_its_folder(wrapped_image, containers_of):
     script = '[[ $PWD == /workspace* ]] || exit; echo Go; cd; "$@"; status=$?; sync; exit $status'
     report = report_of(with_wrap_hook(containers_of(wrapped_image), script), status=0)
-    assert "note: 7.7.2 does not get its caller's working folder, and shares its stdout" in str(
-        report
+    assert re.match(
+        "note: 7.7.2 does not get its caller's working folder, and does not get the signal of"
+        " `docker stop`, .* and shares its stdout",
+        notes_of(report)["agent versions"],
     )
+
+
+def test_a_wrap_hook_that_forwards_signals_gets_no_note(wrapped_image, containers_of):
+    image = with_wrap_hook(containers_of(wrapped_image), 'exec timeout --foreground 1h "$@"')
+    assert notes_of(report_of(image, status=0)) == {}
+
+
+def with_enter_hook_for_a_repository(folder, command):
+    spec = f"agents: []\nhooks: {{enter: [sh, -c, 'if [ -d .git ]; then {command}; fi']}}"
+    return build_image(folder, spec, "imagekit-test:once")
+
+
+def test_an_enter_hook_that_lacks_its_program_in_a_repository_fails(tmp_path):
+    image = with_enter_hook_for_a_repository(tmp_path, "pre-commit install")
+    require_failures(image, {"in a repository": "the enter hook: .*pre-commit: not found"})
+
+
+def test_an_enter_hook_that_needs_more_than_a_new_repository_gets_a_note(tmp_path):
+    image = with_enter_hook_for_a_repository(tmp_path, "git log -1")
+    assert notes_of(report_of(image, status=0)).keys() == {"in a repository"}

@@ -1,9 +1,11 @@
 """What `verify` makes of a team's settings for the tools and the shells."""
 
+import re
+
 import pytest
 
 from imagekit import contract
-from tests.support.verifying import CA_STORE, NEW_CA, report_of, require_failures
+from tests.support.verifying import CA_STORE, NEW_CA, notes_of, report_of, require_failures
 
 pytestmark = pytest.mark.slow
 
@@ -146,6 +148,7 @@ def test_a_teams_ordinary_settings_pass_and_doubtful_ones_get_a_note(slim):
     assert notes == {
         *tools,
         "keys",
+        "private CA",
         "--read-only",
         "login shells",
         "terminal",
@@ -154,3 +157,55 @@ def test_a_teams_ordinary_settings_pass_and_doubtful_ones_get_a_note(slim):
     }
     assert "git trusts every folder" in str(report)
     assert "dummy-baked" not in str(report)
+
+
+def git_hook(name, command):
+    return f"""
+        RUN git config --system core.hooksPath /etc/hooks && mkdir -p /etc/hooks
+        RUN printf '#!/bin/bash\\n{command}' >/etc/hooks/{name} && chmod +x /etc/hooks/{name}
+    """
+
+
+def test_a_git_hook_a_host_block_and_a_key_file_are_judged_by_what_they_need(slim):
+    settings = r"""
+        RUN printf 'Host one *.example\n IdentityFile /root/key' >/etc/ssh/ssh_config.d/team.conf
+        ENV GIT_SSH_COMMAND="ssh -i /root/key" ANTHROPIC_API_KEY_FILE=/root/anthropic
+    """
+    hooks = git_hook("pre-commit", "exec gitleaks") + git_hook("pre-push", "/usr/bin/scan")
+    expected = {
+        "git works": "GIT_SSH_COMMAND names a path in /root.*runs gitleaks.*runs /usr/bin/scan",
+        "ssh works": "identityfile names a path in /root",
+        "keys": "ANTHROPIC_API_KEY_FILE: expected a path where a key can be mounted",
+    }
+    require_failures(slim.derive(settings + hooks), expected)
+
+
+def test_an_empty_safe_directory_cancels_the_kits(slim):
+    image = slim.derive("RUN git config --system --add safe.directory ''")
+    require_failures(image, {"git works": "git does not trust /workspace"})
+
+
+def test_settings_that_verify_overrides_or_that_have_no_effect_get_a_note(slim):
+    settings = r"""
+        ENV NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt OPENAI_API_KEY_FILE=/run/key
+        ENV PIP_NO_INDEX=1 PIP_REQUIRE_HASHES=true NPM_CONFIG_BIN_LINKS=false NPM_CONFIG_OFFLINE=1
+        ENV TOOL_OPTIONS="--cache=/root/cache"
+        RUN install -D -m 600 /dev/null /usr/local/etc/npmrc
+        RUN printf 'Host git.example\n ProxyCommand nc' >/etc/ssh/ssh_config.d/team.conf
+        RUN git config --system diff.secrets.textconv 'sops -d'
+    """
+    hooks = git_hook("commit-msg", "exit 1") + git_hook("pre-push", "$PWD/scripts/test")
+    notes = notes_of(report_of(slim.derive(settings + hooks), status=0))
+    expected = {
+        "private CA": "does not reach the tools that read NODE_EXTRA_CA_CERTS$",
+        "keys": "no container starts without the file that OPENAI_API_KEY_FILE names",
+        "pip3 works": "no-index keeps.*require-hashes makes",
+        "npm works": "bin-links is off.*offline is on",
+        "variables": "TOOL_OPTIONS names a path in /root",
+        "settings are readable": "cannot read /usr/local/etc/npmrc, which",
+        "ssh works": "ProxyCommand, nc, is not in the image",
+        "git works": "textconv, sops, is not in the image.*a git hook refuses",
+    }
+    assert notes.keys() == expected.keys()
+    for clause, note in expected.items():
+        assert re.search(note, notes[clause])

@@ -34,3 +34,7 @@ def require_failures(image, causes):
     for clause, cause in causes.items():
         assert re.search(cause, failed[clause])
     return failed
+
+
+def notes_of(report):
+    return {row["name"]: row["detail"] for row in report["clauses"] if "note: " in row["detail"]}

@@ -1,6 +1,7 @@
 """Each documented way to start the image."""
 
 import re
+from collections.abc import Iterable
 
 import pytest
 
@@ -19,6 +20,11 @@ from imagekit.verify.suite.subject import Subject
 _WHO = "id -un; id -u; id -g"
 _WRITE_HOME = 'echo "$HOME"; touch "$HOME/probe"'
 _WHO_AND_HOME = f"{_WHO}; {_WRITE_HOME}"
+# The entrypoint points each at its bundle, unless it is set.
+_CA_VARIABLES = (
+    *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
+    *("NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE"),
+)
 _CMD_SECONDS = 5
 # In an error's text: a path in the workspace or the home, or a relative one.
 _IN_A_MOUNT = re.compile(rf"{contract.WORKSPACE}|{contract.HOME}|(?<![\w/.-])(\./|[\w-]+\.sh: )")
@@ -129,6 +135,21 @@ def check_a_stopped_container_starts_again(subject: Subject) -> None:
         fail("the enter hook", "it to work again after `docker restart`", describe(second))
 
 
+@pytest.mark.clause("in a repository")
+def check_the_enter_hook_in_a_repository(subject: Subject) -> str:
+    """A hook may do most of its work only there, and every other start has an empty workspace."""
+    if "enter" not in subject.manifest.hooks:
+        pytest.skip("the spec has no enter hook")
+    owner = subject.start(mounts=[Volume(None, contract.WORKSPACE)])
+    subject.execute(owner, contract.AS_AGENT, "git", "init", "--quiet")
+    result = subject.shell("true", f"--volumes-from={owner}")
+    lacks_a_program = result.returncode in DID_NOT_START and not _IN_A_MOUNT.search(result.stderr)
+    if lacks_a_program and not subject.is_from_first_release:
+        fail("the enter hook", "it to work in a git repository", describe(result))
+    # A real one has commits, remotes and files, which the hook may rightly need.
+    return "note: the enter hook fails in a new git repository" if result.returncode else ""
+
+
 @pytest.mark.clause("--group-add")
 def check_added_groups_survive(subject: Subject) -> None:
     subject.prints("the groups", "id -G", f"{subject.default_ids.gid} 4321", groups=[4321])
@@ -157,9 +178,20 @@ def check_key_files_are_read_and_empty_keys_dropped(subject: Subject) -> str:
     ]
     script.append("echo done")
     subject.prints("keys from files", "; ".join(script), "done", variables=variables)
-    baked = [name for name, value in subject.variables.items() if value and name in subject.keys]
+    notes = []
     # That is no failure, because the value may be a placeholder for a team's own proxy.
-    return f"note: whoever has the image can read its {', '.join(baked)}" if baked else ""
+    if baked := _set_in_the_image(subject, subject.keys):
+        notes.append(f"note: whoever has the image can read its {', '.join(baked)}")
+    # Every container of this suite overrides these.
+    for name in _set_in_the_image(subject, [f"{key}_FILE" for key in subject.keys]):
+        if subject.variables[name].startswith(("/root/", "~", "$")):
+            fail(name, "a path where a key can be mounted", "one in /root, or with a ~ or a $")
+        notes.append(f"note: no container starts without the file that {name} names")
+    return "; ".join(notes)
+
+
+def _set_in_the_image(subject: Subject, names: Iterable[str]) -> list[str]:
+    return [name for name in names if subject.variables.get(name)]
 
 
 @pytest.mark.clause("as-agent")
@@ -172,7 +204,7 @@ def check_exec_reaches_the_agent_user_and_its_overrides(subject: Subject) -> Non
 
 
 @pytest.mark.clause("private CA")
-def check_a_mounted_ca_is_trusted(subject: Subject) -> None:
+def check_a_mounted_ca_is_trusted(subject: Subject) -> str:
     script = (
         # Renamed into place, because other checks start agents in this container meanwhile.
         "cd /etc/imagekit && echo '# a private CA' >new && mv new ca.pem"
@@ -182,6 +214,8 @@ def check_a_mounted_ca_is_trusted(subject: Subject) -> None:
     )
     result = subject.execute(subject.scratch, "sh", "-c", script)
     require_output("/etc/imagekit/ca.pem at the end of the bundle", "# a private CA", result)
+    fixed = ", ".join(_set_in_the_image(subject, _CA_VARIABLES))
+    return f"note: a mounted CA does not reach the tools that read {fixed}" if fixed else ""
 
 
 @pytest.mark.clause("health check")

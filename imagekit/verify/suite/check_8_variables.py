@@ -26,9 +26,18 @@ _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
 _SETTING = re.compile(
     r"""["']?(\w+)["']?\s*[=:]\s*["']([^"'\\\n]*)["']|"(?:\\.|[^"\\])*"|(?:#|//).*|/\*[\s\S]*?\*/"""
 )
-_PROGRAM = re.compile(r"(?:^[\w/.+-]+|(?<= )/[\w/.+-]+\.(?:py|sh|[cm]?js))(?= |$)")
-_PRINT_MISSING = (
-    'for each; do test -r "$each" || command -v "$each" >/dev/null || echo "$each"; done'
+# A command's first word, or else a script that it runs, with the space before it.
+_PROGRAM = re.compile(r"(?:^[\w/.+-]+| /[\w/.+-]+\.(?:py|sh|[cm]?js))(?= |$)")
+_PRINT_MISSING = """for each; do case $each in
+" "*) test -r $each ;;
+*/*) test -x $each ;;
+*) command -v $each >/dev/null ;;
+esac || echo $each; done"""
+# A setting that is turned off, in TOML or in JSON.
+_TURNED_OFF = re.compile(r'(\w+)"?\s*[=:]\s*false')
+# Tools and shells skip such a file without a word if they cannot read it.
+_SETTINGS_FILES = (
+    "/etc/{,xdg/pip/}pip.conf /usr/local/etc/npmrc /etc/{profile,profile.d,bash.bashrc}"
 )
 _ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
 # The ways in which opencode, gemini and qwen take a setting from a variable or a file.
@@ -37,7 +46,7 @@ _ADDRESS = re.compile(
     r"""(?ix) https?:// ([^\s/@]+@)? ([\w.-]+|\[[\da-f:.]+\]) (:\d{1,5})? (/[^\s"'$]*)?"""
 )
 _EXPECTED = "an address such as https://HOST/PATH"
-_IN_ROOTS_HOME = re.compile(r"/root(/|$)")
+_IN_ROOTS_HOME = re.compile(r"(^|[\s=:,])/root(/|$)")
 _NOT_EXPANDED = re.compile(r"^~/|(^|[/:=])\$\{?[A-Z_]{3}")
 
 
@@ -56,22 +65,44 @@ def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
 
 @pytest.mark.clause("agents' settings")
 def check_the_agents_settings_files(subject: Subject, files: Host) -> str:
-    # Such as /etc/codex/config.toml and /etc/claude-code/managed-settings.d/team.json.
-    folders = " ".join(f"/etc/{name}{{,-*}}{{,/*.d}}" for name in _recipes(subject))
+    folders = _settings_folders(subject)
     if not folders:
         pytest.skip("no agent has a turn")
     find = f"find {folders} -maxdepth 1 -type f -regex '.*[.]\\(toml\\|jsonc?\\)'"
     programs: set[str] = set()
+    notes = []
     for path in files.run("bash -c %s", find).stdout.splitlines():
         settings = files.file(path).content.decode(errors="replace")
         _require_addresses_in(subject, path, settings)
         programs.update(_programs_in(settings))
-    if not programs:
-        return ""
-    missing = subject.as_agent("sh", "-c", _PRINT_MISSING, "sh", *sorted(programs)).stdout.split()
-    return f"note: a hook or server needs {', '.join(missing)}, which the image lacks" * bool(
-        missing
-    )
+        if not subject.is_from_first_release and (lost := _lost_defaults(subject, path, settings)):
+            notes.append(f"note: {path} has lost the kit's {', '.join(lost)}")
+    probe = ("sh", "-c", _PRINT_MISSING, "sh", *sorted(programs))
+    if programs and (missing := subject.as_agent(*probe).stdout.split()):
+        notes.append(f"note: a hook or server needs {', '.join(missing)}, which cannot be run")
+    return "; ".join(notes)
+
+
+@pytest.mark.clause("settings are readable")
+def check_the_agent_user_can_read_the_settings(subject: Subject) -> str:
+    find = f"find {_SETTINGS_FILES} {_settings_folders(subject)} ! -readable -print -prune"
+    closed = ", ".join(dict.fromkeys(subject.as_agent("bash", "-c", find).stdout.splitlines()))
+    if re.search(r"\.(toml|jsonc?)(,|$)", closed) and not subject.is_from_first_release:
+        fail("the agents' settings", "files that the agent user can read", closed)
+    # A team may keep another file for root alone, such as one with a mirror's password.
+    return f"note: the agent user cannot read {closed}, which then has no effect" if closed else ""
+
+
+def _settings_folders(subject: Subject) -> str:
+    """For bash. They are such as /etc/codex and /etc/claude-code/managed-settings.d."""
+    return " ".join(f"/etc/{name}{{,-*}}{{,/*.d}}" for name in _recipes(subject))
+
+
+def _lost_defaults(subject: Subject, path: str, settings: str) -> list[str]:
+    """What the kit's file at `path` turns off, and a team's file in its place does not mention."""
+    shipped = (catalogue.agents()[name].folder / path.lstrip("/") for name in _recipes(subject))
+    defaults = "".join(file.read_text() for file in shipped if file.is_file())
+    return [name for name in _TURNED_OFF.findall(defaults) if name not in settings]
 
 
 def _programs_in(settings: str) -> Iterator[str]:
@@ -117,7 +148,7 @@ def _doubts(subject: Subject, name: str, value: str) -> Iterator[str]:
     moved = [a.name for a in subject.manifest.credentials() if a.state and a.state.moved_by == name]
     if moved and not f"{value}/".startswith(f"{contract.HOME}/"):
         yield f"{name} is outside the home, whose volume then keeps no login of {moved[0]}"
-    elif _IN_ROOTS_HOME.match(value):
+    elif _IN_ROOTS_HOME.search(value):
         yield f"{name} names a path in /root, which the agent user cannot enter"
     elif name.upper() in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"):
         yield f"every container uses the proxy in {name}, which was not tried"

@@ -85,3 +85,22 @@ def check_an_interactive_shell_on_an_unknown_terminal(subject: Subject) -> str:
     if f"<PATH>{_LONGER_PATH}" not in result.stdout:
         notes.append(f"note: an interactive bash puts other programs before {contract.OVERRIDES}")
     return "; ".join(notes)
+
+
+@pytest.mark.clause("aliases")
+def check_aliases_and_functions_still_start_their_agents(subject: Subject) -> str:
+    if not subject.is_customized or not subject.manifest.agents:
+        pytest.skip("no start-up file of a team's could hide an agent")
+    defined = subject.as_agent("bash", "-ic", "alias; declare -F").stdout
+    notes = []
+    for agent in subject.manifest.agents:
+        name = re.escape(agent)
+        if not re.search(rf"(?m)^(alias {name}=|declare -f\w* {name}$)", defined):
+            continue
+        result = subject.as_agent("bash", "-ic", f"{agent} --version || {agent} --help")
+        if result.returncode and f"alias {agent}='{agent} " in defined:
+            fail(f"the alias {agent}", f"options that {agent} accepts", describe(result))
+        # One that starts another program first may need a network or a key.
+        if result.returncode:
+            notes.append(f"note: an interactive bash redefines {agent}, which then fails")
+    return "; ".join(notes)

@@ -12,6 +12,12 @@ _REPLACE_PROGRAM = 'rm "$1" && printf "%s" "$2" >"$1" && chmod 755 "$1"'
 _STAND_IN = """#!/bin/sh
 case $* in
 *--fail*) exit 7 ;;
+*--wait*)
+    trap 'echo "[{token} signal]"; exit' TERM
+    echo {token}
+    sleep 5 &
+    wait
+    exit ;;
 *argument*) ;;
 *)
     # Only the terminal's foreground process group may read it.
@@ -29,6 +35,12 @@ grep -q {token} stdout && echo '[{token} stdout]'
 grep -qvx '\\[{token}.*]' stdout && echo '[{token} more]'
 cat stdout /tmp/{token} 2>/dev/null
 {agent} --fail </dev/null >/dev/null 2>&1 || echo '[{token} failed]'
+"""
+_SIGNAL = """{agent} --wait >/tmp/{token}.signal 2>&1 &
+while kill -0 $! && ! grep -qs {token} /tmp/{token}.signal; do sleep 0.1; done
+kill $!
+wait
+cat /tmp/{token}.signal
 """
 # A hook that reads the terminal itself would wait for ever.
 _TERMINAL_SECONDS = 60
@@ -77,6 +89,13 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
         found = f"that {agent} loses its {', '.join(lost)}"
         fail(culprit, 'it to pass everything through, as `exec "$@"` does', found)
     doubts = [f"does not get its caller's {', '.join(lost)}"] if lost else []
+    if has_hook and not _hears_a_stop(subject, agent, token):
+        doubts.append("does not get the signal of `docker stop`, which ends only the hook")
     if f"[{token} more]" in seen:
         doubts.append(f"shares its stdout with {culprit}, whose text would spoil JSON output")
     return doubts
+
+
+def _hears_a_stop(subject: Subject, agent: str, token: str) -> bool:
+    result = subject.execute(subject.scratch, "sh", "-c", _SIGNAL.format(agent=agent, token=token))
+    return f"[{token} signal]" in result.stdout

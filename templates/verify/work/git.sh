@@ -9,8 +9,8 @@ work_git() {
     check_git_hooks
     # A team's hooks and signing rule may rightly refuse these commits. Users bring their own name.
     local options=(-c user.name=verify -c user.email=verify@localhost -c commit.gpgsign=false)
-    options+=(-c push.gpgsign=false -c push.pushOption= -c core.hooksPath=/dev/null -c merge.verifySignatures=false)
-    git() { command git "${options[@]}" "$@"; }
+    options+=(-c push.gpgsign=false -c push.pushOption= -c merge.verifySignatures=false)
+    git() { command git "${options[@]}" -c core.hooksPath=/dev/null "$@"; }
     export GIT_ALLOW_PROTOCOL=file
     git init --quiet first
     echo 41 >first/file
@@ -25,15 +25,19 @@ work_git() {
     git -C second push --quiet ../first HEAD:refs/heads/pushed
     git -C first log >/dev/null
     same 42 git -C first show pushed:file
+    echo 43 >second/file
+    try_git_hooks "${options[@]}" -C second commit --quiet --all --message 'chore: change a file'
+    try_git_hooks "${options[@]}" -C second push --quiet ../first HEAD:refs/heads/hooked
     # This loads the helper's libraries and reads its settings. It makes no connection.
     [[ $(printf 'capabilities\n\n' | git remote-https origin https://localhost/) == *fetch* ]] || fault "git cannot use https"
 }
 
 check_git_settings() {
-    local file setting
-    git config --get-all safe.directory | grep -qxE '/workspace|\*' ||
-        fail "git does not trust /workspace: safe.directory lacks it"
-    if git config --get-all safe.directory | grep -qxF '*'; then note "git trusts every folder: safe.directory is *"; fi
+    local file setting trusted
+    # An empty entry cancels those before it.
+    trusted=$(git config --get-all safe.directory | tac | sed '/^$/,$d') || true
+    grep -qxE '/workspace|\*' <<<"$trusted" || fail "git does not trust /workspace: safe.directory lacks it"
+    if grep -qxF '*' <<<"$trusted"; then note "git trusts every folder: safe.directory is *"; fi
     for setting in user.name user.email; do
         [[ -n $(git config --default=unset $setting) ]] || note "git's $setting is empty, so each user must set it"
     done
@@ -42,6 +46,7 @@ check_git_settings() {
     fi
     # Under these names, such a path is only a pattern or is not used.
     check_no_path_in_root git < <(git config --get-regexp . | grep -vE '^(safe|include|includeif|alias|maintenance)\.')
+    check_no_path_in_root git <<<"GIT_SSH_COMMAND ${GIT_SSH_COMMAND-}"
     check_ca http.sslCAInfo "$(git config --type=path --default='' http.sslCAInfo)"
     file=$(git config --type=path --default=/dev/null commit.template)
     [[ -r $file || $file != /* ]] || note_if_mountable commit.template "$file" "commit.template names $file, which the image lacks"
@@ -49,7 +54,8 @@ check_git_settings() {
 
 check_git_programs() {
     local setting program
-    local needed='^(diff\.external|core\.sshcommand|filter\..*\.(clean|smudge|process)|merge\..*\.driver|diff\..*\.(textconv|command))$'
+    local needed='^(diff\.external|core\.sshcommand|filter\..*\.(clean|smudge|process))$'
+    local optional='^(pager\..*|interactive\.difffilter|sequence\.editor|merge\..*\.driver|diff\..*\.(textconv|command))$'
     while read -r setting program _; do
         check_program "git's $setting" "$program"
     done < <(git config --get-regexp "$needed")
@@ -63,7 +69,7 @@ check_git_programs() {
     while read -r setting program _; do
         [[ ${program,,} =~ ^(yes|no|on|off|true|false|0|1|)$ ]] || command -v "$program" >/dev/null ||
             note "git's $setting, $program, is not in the image"
-    done < <(echo "pager $(git var GIT_PAGER)" && git config --get-regexp '^(pager\..*|interactive\.difffilter|sequence\.editor)$')
+    done < <(echo "pager $(git var GIT_PAGER)" && git config --get-regexp "$optional")
     while read -r setting program _; do
         [[ $program == [/!]* ]] || program=git-credential-$program
         [[ $program == *[\(\{]* || $program == git-credential- ]] || PATH=$PATH:$(git --exec-path) command -v "${program#!}" >/dev/null ||
@@ -90,7 +96,6 @@ check_git_signing() {
 
 check_git_hooks() {
     local program argument file
-    # The hooks are not run, since a team's may rightly refuse this commit.
     for file in "$(git config --type=path --default=/nowhere core.hooksPath)"/* \
         "$(git config --type=path --default=/usr/share/git-core/templates init.templateDir)"/hooks/*; do
         [[ -f $file && -x $file && $file != *.sample && $(head -c 2 "$file") == '#!' ]] || continue
@@ -98,4 +103,17 @@ check_git_hooks() {
         if [[ $program == */env && $argument != -* ]]; then program=$argument; fi
         command -v "$program" >/dev/null || fault "the git hook $file cannot start: there is no ${program@Q}"
     done
+}
+
+# try_git_hooks ARGUMENT... A hook may rightly refuse this repository, but not for lack of a program.
+try_git_hooks() {
+    local missing
+    timeout --signal=KILL 30 git "$@" >hooks.log 2>&1 && return
+    missing=$(sed -nE 's/.*: ([^ :]+): (command )?not found$/\1/p; s/.*: line [0-9]+: (\/[^ :]+): No such file or directory$/\1/p' hooks.log | tail -n 1)
+    # A real repository may have a program that this one lacks.
+    if [[ -n $missing && $missing != "$PWD"/* ]] && ! command -v "$missing" >/dev/null; then
+        check_path "A git hook" "$missing"
+    else
+        note "a git hook refuses a trial commit or push"
+    fi
 }

@@ -33,6 +33,8 @@ work_pip3() {
     fi
     while IFS="='" read -r setting _ path _; do
         case $setting:$path in
+        *.no-index:[1tTyY]* | *.no-index:on) note "pip's $setting keeps it from installing from any index" ;;
+        *.require-hashes:[1tTyY]* | *.require-hashes:on) note "pip's $setting makes a plain \`pip install NAME\` fail" ;;
         *.cert:*) check_ca "pip's $setting" "$path" folder ;;
         *.log:/* | *.log-file:/* | *.local-log:/*) check_writable "pip's $setting" "$path" "${path%/*}/" ;;
         # Nobody mounts a file into /tmp, so one that is missing there was left over from a build.
@@ -87,10 +89,14 @@ work_npm() {
     printf '#!/usr/bin/env node\nconsole.log("42")\n' >probe/probe.js
     echo '{}' >package.json
     local name path
-    npm config get cache userconfig cafile --logs-max=0 --no-update-notifier >settings
+    npm config get cache userconfig cafile bin-links offline --logs-max=0 --no-update-notifier >settings
     while IFS='=' read -r name path; do
         if [[ $name == cafile ]]; then
             check_ca "npm's cafile" "${path#null}"
+        elif [[ $name == bin-links ]]; then
+            [[ $path != false ]] || note "npm's bin-links is off, so an installed package gets no command"
+        elif [[ $name == offline ]]; then
+            [[ $path == false ]] || note "npm's offline is on, so it installs from no registry"
         elif [[ -n $(find "$path/_cacache" -maxdepth 1 -type d ! -writable -print -quit 2>/dev/null) ]]; then
             fault "npm cannot write $path/_cacache, which another user filled"
         else
@@ -132,10 +138,19 @@ work_ssh() {
     same "$(cut -d' ' -f1,2 key.pub)" sh -c 'ssh-keygen -y -f key | cut -d" " -f1,2'
     # This parses the image's ssh_config.
     same 'port 42' sh -c 'ssh -T -G -p 42 host >config && grep "^port " config'
-    local program
+    local host program
+    while read -r host; do ssh -T -G -- "$host" >>config || true; done < <(configured_ssh_hosts)
+    sort --unique --output=config config
     check_no_path_in_root ssh <config
-    program=$(sed -nE 's/^proxycommand (exec )?([^ ]+).*/\2/p' config)
-    [[ -z $program ]] || command -v "$program" >/dev/null || note "ssh's ProxyCommand, $program, is not in the image"
+    while read -r program; do
+        command -v "$program" >/dev/null || note "ssh's ProxyCommand, $program, is not in the image"
+    done < <(sed -nE 's/^proxycommand (exec )?([^ ]+).*/\2/p' config)
+}
+
+# A name for each pattern of a `Host` line, but the `*` that every name matches.
+configured_ssh_hosts() {
+    sed -snE 's/#.*//; s/^\s*host[ \t=]+//Ip' /etc/ssh/ssh_config{,.d/*.conf} 2>/dev/null |
+        tr -s ' \t\r"' '\n' | grep -vE '^(!|\*?$)' | sed 's/[*?]/x/g'
 }
 
 work_rg() {
