@@ -13,6 +13,7 @@ from imagekit.engine import BuildRequest, Engine
 from imagekit.engine.address import is_loopback
 from imagekit.engine.docker import INSTALL_BUILDX, NO_BUILDX, TURN_ON_CONTAINERD_STORE
 from imagekit.errors import ImagekitError
+from imagekit.flock import locked_name
 from imagekit.messages import note
 from imagekit.site import Site
 
@@ -205,6 +206,13 @@ def _is_on_loopback(address: str) -> bool:
 
 def run_build(engine: Engine, request: BuildRequest, *, verbose: bool = False) -> None:
     """Build, with live progress on a terminal and plain lines elsewhere."""
+    # BuildKit takes some steps' results from any build that is still running, even when it is told
+    # to use no cache. The image would then get that build's old packages.
+    with locked_name("the build cache", shared=not (request.no_cache or request.no_cache_stages)):
+        _build_with_retries(engine, request, verbose)
+
+
+def _build_with_retries(engine: Engine, request: BuildRequest, verbose: bool) -> None:
     for seconds in (*_SECONDS_BEFORE_RETRY, None):
         with _display(verbose, request.site) as (log, on_line):
             if engine.build(request, on_line, redact=False):

@@ -44,7 +44,7 @@ def locked_path(path: Path, *, shared: bool = False, what: str = "") -> Iterator
 
 
 @contextmanager
-def locked_name(name: str) -> Iterator[None]:
+def locked_name(name: str, *, shared: bool = False) -> Iterator[None]:
     """Locks something that is not a file, among all users of this machine."""
     path = _SHARED_FOLDER / f"imagekit-{zlib.crc32(name.encode()):08x}.lock"
     with suppress(OSError):
@@ -52,7 +52,7 @@ def locked_name(name: str) -> Iterator[None]:
         # Whatever the umask is, the next user must be able to open it.
         os.fchmod(descriptor, 0o444)
         os.close(descriptor)
-    with locked_path(path, what=name):
+    with locked_path(path, shared=shared, what=name):
         yield
 
 
