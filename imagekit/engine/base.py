@@ -134,8 +134,14 @@ class Engine(ABC):
         return {} if result.returncode else json.loads(result.stdout)[0].get("Options") or {}
 
     def own_image(self, reference: str) -> Inspected | None:
-        """Like `image`, but it waits while a push has borrowed the name for another image."""
-        with locked_repository(reference) if "/" in reference else nullcontext():
+        """Like `image`, but it waits while another command moves the name.
+
+        A push may borrow a registry's name for another image. Any name is missing for a moment
+        while Docker moves it.
+        """
+        if "/" not in reference and (image := self.image(reference)):
+            return image
+        with locked_repository(reference):
             return self.image(reference)
 
     def require_image(self, reference: str) -> Inspected:

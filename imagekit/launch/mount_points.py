@@ -29,7 +29,8 @@ def create_mount_points(engine: Engine, container: Container) -> None:
     """A failure is ignored, since it leaves the work to the engine."""
     for outer, paths in _needed(container).items():
         # While a start re-owns the home, its top folder is root's. See templates/runtime/locks.sh.
-        command = ("--shared", outer.target, "sh", "-c", _CREATE, "sh", *paths)
+        # A helper for another mount locks the image's own empty home, and so never waits.
+        command = ("--shared", contract.HOME, "sh", "-c", _CREATE, "sh", *paths)
         is_keep_id = container.ids and container.ids.method is IdMethod.KEEP_ID
         helper = replace(
             probe_container(container.image, "/usr/bin/flock", *command),

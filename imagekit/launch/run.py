@@ -5,7 +5,7 @@ import re
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
@@ -18,6 +18,7 @@ from imagekit.launch import leftovers
 from imagekit.launch.invocation import Invocation, path_in, was_detached
 from imagekit.launch.mount_points import create_mount_points
 from imagekit.launch.mounts import distinct, home_mount
+from imagekit.launch.pulling import pull_with_gateway
 from imagekit.launch.request import Network, RunRequest
 from imagekit.messages import note
 from imagekit.reference import Reference, host_of
@@ -210,9 +211,7 @@ def _after_asked_pull(engine: Engine, request: RunRequest) -> RunRequest:
     if options.get("pull") not in ("always", "newer"):
         return request
     platform = [f"--platform={options['platform']}"] if "platform" in options else []
-    # A pull deletes the image that had the name, which another command may have looked up.
-    with engine.holding(request.image) if engine.image(request.image) else nullcontext():
-        has_failed = process.stream([engine.program, "pull", *platform, request.image], note)
+    has_failed = not pull_with_gateway(engine, request.image, platform)
     # With Podman's `newer`, the local image will do.
     if has_failed and options["pull"] == "always":
         raise _not_pulled(engine, request.image)
@@ -237,7 +236,7 @@ def _pull(engine: Engine, reference: str) -> Inspected | None:
     with locked_repository(reference):
         if image := engine.image(reference):
             return image
-        if process.stream([engine.program, "pull", reference], note):
+        if not pull_with_gateway(engine, reference):
             raise _not_pulled(engine, reference)
         return engine.image(reference)
 

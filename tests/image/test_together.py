@@ -11,7 +11,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from imagekit import contract
 from imagekit.engine import Docker, process
+from imagekit.flock import locked_path
 from imagekit.gateway import RULES_LABEL, gateway_name
 from imagekit.verify import RESULTS_PREFIX, verify
 from tests.support.commands import IMAGEKIT, docker, imagekit
@@ -415,3 +417,84 @@ def test_run_starts_a_gateway_that_it_built_though_its_name_has_moved(slim, tmp_
         host_that_runs(slim, tmp_path).launch(*options, env=env | SITE_SETTINGS)
     finally:
         docker("image", "rm", gateway_name(tag), status=None)
+
+
+@pytest.mark.slow
+def test_inspect_waits_while_a_build_moves_the_tag(slim, tmp_path, tag):
+    """Docker removes a name from one image before it gives it to the next."""
+    (tmp_path / "imagekit.yaml").write_text(SLIM)
+    docker("tag", slim.image, tag)
+    pause = f"docker image rm {tag}; touch paused; until [ -e go ]; do sleep 0.1; done"
+    env = docker_with(tmp_path, f"tag imagekit-build*{tag}", before=pause)
+    with in_background("build", "--tag", tag, cwd=tmp_path, env=env) as building:
+        wait_until((tmp_path / "paused").exists, "the tag's move", seconds=300)
+        with in_background("inspect", tag, cwd=tmp_path) as inspecting:
+            assert any(line.startswith("Waiting for") for line in inspecting.stderr)
+            (tmp_path / "go").touch()
+            succeeds(inspecting)
+        succeeds(building)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [[], ["--docker-arg=--pull=always"]], ids=["missing", "always"])
+def test_a_pull_brings_the_gateway_of_the_same_release(slim, tmp_path, options):
+    """A later pull of the gateway alone could find the next release's."""
+    with serve_registry(tmp_path / "registry") as registry:
+        name = f"{registry.host}/{REPOSITORY}:latest"
+        names = name, gateway_name(name)
+        published = slim.derive(f"LABEL {RULES_LABEL}={{}}"), slim.derive("ENV WHICH=gateway")
+        for image, reference in zip(published, names, strict=True):
+            docker("tag", image, reference)
+            docker("push", reference)
+            docker("tag", slim.image, reference)
+        if not options:
+            docker("image", "rm", name)
+        try:
+            host_that_runs(slim, tmp_path).launch("--image", name, *options, "true")
+            assert list(map(image_id, names)) == list(map(image_id, published))
+        finally:
+            docker("image", "rm", *names, status=None)
+
+
+@pytest.mark.slow
+def test_a_mount_point_does_not_wait_for_a_command_that_locks_the_workspace(slim, tmp_path):
+    host = host_that_runs(slim, tmp_path)
+    with locked_path(host.project):
+        host.launch(f"--mount={host.home}:/workspace/new", "true", timeout=120)
+    assert (host.project / "new").is_dir()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("option", ["--refresh", "--no-cache"])
+def test_a_build_keeps_its_updates_beside_another_of_the_same_os(slim, tmp_path, tag, option):
+    """apt leaves a new random text in this base each time that it looks for updates."""
+    hook = 'APT::Update::Post-Invoke {"cat /proc/sys/kernel/random/uuid >/opt/stamp";};'
+    dockerfile = f"FROM {contract.BASE}\nRUN echo '{hook}' >/etc/apt/apt.conf.d/stamp"
+
+    def stamp():
+        return docker("run", "--rm", *slim.options(), tag, "cat", "/opt/stamp").stdout
+
+    with serve_registry(tmp_path / "registry") as registry, serve_folder(tmp_path / "other") as url:
+        base = f"{registry.host}/stamped:latest"
+        docker("buildx", "build", "--load", f"--tag={base}", "-", stdin=dockerfile)
+        spec = {"base": base, "agents": []}
+        (tmp_path / "imagekit.yaml").write_text(json.dumps(spec))
+        spec["setup"] = [f"until curl -fs --noproxy '*' {url}/go; do sleep 0.2; done # {tag}"]
+        (tmp_path / "other/imagekit.yaml").write_text(json.dumps(spec))
+        command = ("build", "--verbose", "--tag", f"{tag}-other", *HOST_NETWORK)
+        try:
+            imagekit("build", "--tag", tag, cwd=tmp_path)
+            before = stamp()
+            with in_background(*command, cwd=tmp_path / "other") as other:
+                assert any("RUN" in line and "setup-step" in line for line in other.stderr)
+                with in_background("build", "--tag", tag, option, cwd=tmp_path) as updating:
+                    # It either waits for the other build, or ends.
+                    any(line.startswith("Waiting for") for line in updating.stderr)
+                    (tmp_path / "other/go").touch()
+                    succeeds(other)
+                    succeeds(updating)
+            updated = stamp()
+            imagekit("build", "--tag", tag, cwd=tmp_path)
+            assert before != updated == stamp()
+        finally:
+            docker("image", "rm", base, f"{tag}-other", status=None)

@@ -15,8 +15,10 @@ skip_claude_onboarding() {
     [[ -w ${file%/*} ]] || return 0
     if [[ $settings == *'"'* ]]; then others=,${settings#'{'}; fi
     # Write by renaming, as claude itself does, so that a concurrent launch never reads a partial file.
-    (umask 077 && printf '{"hasCompletedOnboarding": true%s\n' "${others:-"}"}" >"$file.$$")
-    mv -f "$file.$$" "$file" 2>/dev/null || rm -f "$file.$$"
+    # Containers that share the home may have the same process id, so the name is random.
+    local new=$file.$SRANDOM
+    (umask 077 && printf '{"hasCompletedOnboarding": true%s\n' "${others:-"}"}" >"$new")
+    mv -f "$new" "$file" 2>/dev/null || rm -f "$new"
 }
 skip_claude_onboarding
 
