@@ -63,12 +63,24 @@ def test_a_terminal_ui_completes_a_turn_without_asking_to_log_in(full, tmp_path,
     assert large.stdout == ""
 
 
-@pytest.mark.parametrize("name", ["config.toml", "managed_config.toml"])
-def test_codexs_ui_keeps_a_provider_that_the_image_chose(full, name):
+TEAM_PROVIDER = f"""model_provider = 'team'
+model_providers.team = {{name = 'Team', base_url = '{URL}/v1', env_key = 'OPENAI_API_KEY'}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "config"),
+    [
+        ("config.toml", TEAM_PROVIDER),
+        ("managed_config.toml", TEAM_PROVIDER),
+        ("config.toml", f'model_provider = "openai"\r\nopenai_base_url = "{URL}/v1" # ours\r\n'),
+    ],
+    ids=["provider", "managed", "address"],
+)
+def test_codexs_ui_keeps_a_provider_that_the_image_chose(full, name, config):
     provider = Provider(full.start("-e=OPENAI_API_KEY=dummy-key"))
-    team = f"{{name = 'Team', base_url = '{URL}/v1', env_key = 'OPENAI_API_KEY'}}"
-    config = f"model_provider = 'team'\nmodel_providers.team = {team}\n"
-    docker("exec", "-i", provider.container, "tee", f"/etc/codex/{name}", stdin=config)
+    prepend = f"cd /etc/codex; touch {name}; cat - {name} >new; mv new {name}"
+    docker("exec", "-i", provider.container, "sh", "-ec", prepend, stdin=config)
     greet_in_the_ui(provider, "codex", with_address=False)
     assert {tuple(sent["credentials"]) for sent in provider.take_requests()} == {("dummy-key",)}
 

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # common.sh sets kit_gateway
 # codex ignores OPENAI_API_KEY, so that key is passed as CODEX_API_KEY. Its UI ignores that too,
 # unless it uses the provider `openai-key`, which /etc/codex/config.toml defines.
 give_codex_its_key() {
@@ -14,8 +14,19 @@ give_codex_its_key() {
     for argument in "${kit_command[@]:1}"; do
         case $argument in *model_provider=* | *openai_base_url=* | --oss) return 0 ;; esac
     done
-    grep -qsE '^\s*(model_provider|openai_base_url)\s*=' "$state/config.toml" /etc/codex/{,managed_}config.toml && return 0
-    local options=(-c model_provider=openai-key)
+    local options=(-c model_provider=openai-key) choices address
+    # In the order in which they override each other.
+    local configs=(/etc/codex/config.toml "$state/config.toml" /etc/codex/managed_config.toml)
+    if choices=$(grep -hsE '^\s*(model_provider|openai_base_url)\s*=' "${configs[@]}") || [[ -n $choices ]]; then
+        # With codex's own provider the UI would ask for a login, so `openai-key` takes its address.
+        # That is not done beside a profile or the gateway, which may choose another, nor for an
+        # address that may hold a password.
+        [[ ! -s $state/auth.json && ! -d $kit_gateway ]] || return 0
+        grep -qsE '^\s*\[?profile' "${configs[@]}" && return 0
+        grep -qvE "^\s*(model_provider\s*=\s*[\"']openai|openai_base_url\s*=\s*[\"'][^\"'@?]+)[\"']" <<<"$choices" && return 0
+        address=$(grep '^\s*openai_base_url' <<<"$choices" | tail -n 1 | tr "'" '"' | cut -d '"' -f 2) || true
+        if [[ -n $address ]]; then options+=(-c "model_providers.openai-key.base_url=$address"); fi
+    fi
     # A team may have replaced that file with its own.
     if ! grep -qsF model_providers.openai-key /etc/codex/config.toml; then
         options+=(-c model_providers.openai-key.name=OpenAI -c model_providers.openai-key.env_key=CODEX_API_KEY)
