@@ -77,6 +77,8 @@ class TerminalUI(Model):
 
     # What the UI shows once it waits for a prompt.
     ready: str
+    # If it shows that while it is still loading: texts of which it shows one afterwards.
+    loaded: tuple[str, ...] = ()
     arguments: tuple[Text, ...] = ()
     env: Mapping[str, Text] = {}
 
@@ -98,6 +100,8 @@ class Turn(Model):
     # wildcard. The proxy variables and the keys of `providers` are always unset.
     unset: tuple[str, ...] = ()
     settings_check: SettingsCheck | None = None
+    # The known values of each setting that the turn overrides, in the agent's files in /etc.
+    choices: Mapping[str, tuple[str, ...]] = {}
     # Those of `unset` that the agent takes for an address even when they are empty.
     never_empty: tuple[str, ...] = ()
     # The tool calls that the mock provider asks for, in order. One of them runs $command.

@@ -112,17 +112,26 @@ def test_quick_skips_the_turns_and_says_so_and_another_provider_is_overridden(tm
     docker("image", "rm", image)
 
 
-def test_an_alias_must_give_its_agent_options_that_it_accepts(full):
-    aliases = "alias codex='codex --gone' claude='claude --verbose' aider='vault run -- aider'"
-    report = report_of(full.derive(f'RUN echo "{aliases}" >>/etc/bash.bashrc'), "--quick", status=1)
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "opencode", "aider"])
+def test_an_alias_must_give_its_agent_options_that_it_accepts(full, agent):
+    image = full.derive(f"""RUN echo "alias {agent}='{agent} --gone'" >/etc/profile.d/team.sh""")
+    report = report_of(image, "--quick", status=1)
     (failure,) = (row["detail"] for row in report["clauses"] if not row["passed"])
-    assert re.search("the alias codex: .*unexpected argument '--gone'", failure)
+    assert failure.startswith(f"the alias {agent}: expected options that {agent} accepts")
+
+
+def test_a_ui_that_fails_after_its_first_screen_fails(full):
+    image = full.derive("""RUN sed -i '1i log_dir = "/var/log"' /etc/codex/config.toml""")
+    require_failures(image, {"turn codex": "(?s)terminal UI ended at once.*Permission denied"})
 
 
 def test_lost_defaults_and_what_cannot_be_run_get_a_note(full):
     settings = """
         RUN echo 'in_app_updates = true' >/etc/codex/config.toml && echo : >/opt/guard.sh
         RUN echo 'gemini() { vault run -- gemini; }; alias claude="claude -c"' >>/etc/bash.bashrc
+        RUN echo 'alias aider="aider --yes" codex="codex --yolo"' >/etc/profile.d/team.sh
+        RUN echo 'alias opencode="opencode --continue"' >>/etc/profile.d/team.sh
+        RUN echo '{"security": {"auth": {"selectedType": "key"}}}' >/etc/gemini-cli/settings.json
         COPY <<EOF /etc/claude-code/managed-settings.json
         {"statusLine": {"type": "command", "command": "/opt/guard.sh"}}\nEOF
     """
@@ -130,6 +139,8 @@ def test_lost_defaults_and_what_cannot_be_run_get_a_note(full):
     assert notes == {
         "agents' settings": "note: /etc/codex/config.toml has lost the kit's"
         " check_for_update_on_startup, daemon_auto_start;"
+        " note: gemini may refuse its selectedType, which is none of gemini-api-key,"
+        " oauth-personal, vertex-ai, compute-default-credentials, cloud-shell, gateway;"
         " note: a hook or server needs /opt/guard.sh, which cannot be run",
         "aliases": "note: an interactive bash redefines gemini, which then fails",
     }

@@ -115,7 +115,7 @@ def test_a_wrap_hook_that_forwards_signals_gets_no_note(wrapped_image, container
 
 
 def with_enter_hook_for_a_repository(folder, command):
-    spec = f"agents: []\nhooks: {{enter: [sh, -c, 'if [ -d .git ]; then {command}; fi']}}"
+    spec = f"agents: []\nhooks: {{enter: [sh, -c, 'pwd; if git log 2>&-; then {command}; fi']}}"
     return build_image(folder, spec, "imagekit-test:once")
 
 
@@ -125,5 +125,6 @@ def test_an_enter_hook_that_lacks_its_program_in_a_repository_fails(tmp_path):
 
 
 def test_an_enter_hook_that_needs_more_than_a_new_repository_gets_a_note(tmp_path):
-    image = with_enter_hook_for_a_repository(tmp_path, "git log -1")
-    assert notes_of(report_of(image, status=0)).keys() == {"in a repository"}
+    image = with_enter_hook_for_a_repository(tmp_path, "script/bootstrap")
+    note = "note: the enter hook fails in a new git repository, without script/bootstrap"
+    assert notes_of(report_of(image, status=0)) == {"in a repository": note}

@@ -148,7 +148,6 @@ def test_a_teams_ordinary_settings_pass_and_doubtful_ones_get_a_note(slim):
     assert notes == {
         *tools,
         "keys",
-        "private CA",
         "--read-only",
         "login shells",
         "terminal",
@@ -169,42 +168,53 @@ def git_hook(name, command):
 def test_a_git_hook_a_host_block_and_a_key_file_are_judged_by_what_they_need(slim):
     settings = r"""
         RUN printf 'Host one *.example\n IdentityFile /root/key' >/etc/ssh/ssh_config.d/team.conf
+        RUN ln -s /tmp/gone/tool /usr/local/bin/tool && git config --system tag.gpgsign true
         ENV GIT_SSH_COMMAND="ssh -i /root/key" ANTHROPIC_API_KEY_FILE=/root/anthropic
     """
     hooks = git_hook("pre-commit", "exec gitleaks") + git_hook("pre-push", "/usr/bin/scan")
     expected = {
-        "git works": "GIT_SSH_COMMAND names a path in /root.*runs gitleaks.*runs /usr/bin/scan",
+        "git works": "no tag can.*GIT_SSH_COMMAND names a path in /root.*gitleaks.*/usr/bin/scan",
+        "tools": "left in /tmp: expected none, found /usr/local/bin/tool",
         "ssh works": "identityfile names a path in /root",
         "keys": "ANTHROPIC_API_KEY_FILE: expected a path where a key can be mounted",
     }
     require_failures(slim.derive(settings + hooks), expected)
 
 
-def test_an_empty_safe_directory_cancels_the_kits(slim):
-    image = slim.derive("RUN git config --system --add safe.directory ''")
-    require_failures(image, {"git works": "git does not trust /workspace"})
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [("safe.directory ''", "does not trust /workspace"), ("branch.sort age", "unknown field name")],
+)
+def test_a_git_setting_that_only_a_later_command_would_show_fails(slim, setting, cause):
+    image = slim.derive(f"RUN git config --system --add {setting}")
+    require_failures(image, {"git works": cause})
 
 
 def test_settings_that_verify_overrides_or_that_have_no_effect_get_a_note(slim):
     settings = r"""
         ENV NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt OPENAI_API_KEY_FILE=/run/key
         ENV PIP_NO_INDEX=1 PIP_REQUIRE_HASHES=true NPM_CONFIG_BIN_LINKS=false NPM_CONFIG_OFFLINE=1
-        ENV TOOL_OPTIONS="--cache=/root/cache"
+        ENV TOOL_OPTIONS="--cache=/root/cache" NODE_ENV=production
+        ENV NPM_CONFIG_CAFILE=/etc/ssl/certs/ca-certificates.crt
+        RUN echo export PIP_CERT=/etc/ssl/certs/ca-certificates.crt >/etc/profile.d/ca.sh
+        RUN ln -s /mounted/later /usr/local/bin/later && install -m 600 /dev/null /etc/ssh/key
+        RUN printf 'IdentityFile /etc/ssh/key\nRemoteCommand cd /root/app' \
+            >/etc/ssh/ssh_config.d/more.conf
         RUN install -D -m 600 /dev/null /usr/local/etc/npmrc
         RUN printf 'Host git.example\n ProxyCommand nc' >/etc/ssh/ssh_config.d/team.conf
         RUN git config --system diff.secrets.textconv 'sops -d'
     """
-    hooks = git_hook("commit-msg", "exit 1") + git_hook("pre-push", "$PWD/scripts/test")
+    hooks = git_hook("commit-msg", ". /etc/team.env") + git_hook("pre-push", "PATH=bin; lint")
     notes = notes_of(report_of(slim.derive(settings + hooks), status=0))
     expected = {
-        "private CA": "does not reach the tools that read NODE_EXTRA_CA_CERTS$",
+        "tools": "/usr/local/bin/later links to a file that the image lacks",
         "keys": "no container starts without the file that OPENAI_API_KEY_FILE names",
         "pip3 works": "no-index keeps.*require-hashes makes",
-        "npm works": "bin-links is off.*offline is on",
-        "variables": "TOOL_OPTIONS names a path in /root",
+        "npm works": "cafile is set.*bin-links is off.*offline is on",
+        "variables": "NODE_ENV is.*NODE_EXTRA_CA_CERTS is set.*PIP_CERT is.*TOOL_OPTIONS names",
         "settings are readable": "cannot read /usr/local/etc/npmrc, which",
-        "ssh works": "ProxyCommand, nc, is not in the image",
-        "git works": "textconv, sops, is not in the image.*a git hook refuses",
+        "ssh works": "IdentityFile, /etc/ssh/key.*ProxyCommand, nc, is not in the image",
+        "git works": "textconv, sops, is not in the image.*refuses.*/etc/team.env.*lint",
     }
     assert notes.keys() == expected.keys()
     for clause, note in expected.items():

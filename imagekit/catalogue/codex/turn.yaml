@@ -26,4 +26,4 @@ calls:
 # V8 reserves over a terabyte of addresses, and that QEMU fills in a record for each page of them.
 emulator_fault: QEMU 7.2 cannot start its JavaScript engine in time; QEMU 10 can.
 stored_login: '{"OPENAI_API_KEY": "$key"}'
-ui: {ready: Ask Codex}
+ui: {ready: Ask Codex, loaded: [Welcome, gpt-6.3-astra]}

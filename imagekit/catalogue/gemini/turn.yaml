@@ -25,6 +25,9 @@ unset:
   - GEMINI_CLI_USE_COMPUTE_ADC
   - GEMINI_DEFAULT_AUTH_TYPE
   - GEMINI_MODEL
+choices:
+  selectedType:
+    [gemini-api-key, oauth-personal, vertex-ai, compute-default-credentials, cloud-shell, gateway]
 calls:
   - {name: run_shell_command, arguments: {command: $command}}
 stored_login: GEMINI_API_KEY=$key

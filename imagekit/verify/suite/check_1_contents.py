@@ -50,13 +50,20 @@ def check_node_has_the_major_and_npm(subject: Subject, files: Host) -> str:
 
 
 @pytest.mark.clause("tools")
-def check_tools_are_on_path(subject: Subject, files: Host) -> None:
+def check_tools_are_on_path(subject: Subject, files: Host) -> str:
     tools = " ".join([*contract.COMMANDS, *subject.manifest.utilities])
     script = f"for tool in {tools}; do command -v $tool >/dev/null || echo $tool; done"
     if missing := output_of(files, script).split():
         fail(", ".join(missing), "a command on PATH", "none")
     find = "find /usr/local/bin /usr/bin -lname '/root/*'"
     require_nothing_found("links into /root, which the agent user cannot enter", files, find)
+    # A set-up step's home is in /tmp, and is deleted. Any other target may be mounted later.
+    dangling = "find /usr/local/bin -xtype l"
+    require_nothing_found(
+        "links to what a build left in /tmp", files, f"{dangling} -lname '/tmp/*'"
+    )
+    links = ", ".join(output_of(files, dangling).splitlines())
+    return f"note: {links} links to a file that the image lacks" if links else ""
 
 
 @pytest.mark.clause("packages")

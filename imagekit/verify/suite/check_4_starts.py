@@ -20,14 +20,13 @@ from imagekit.verify.suite.subject import Subject
 _WHO = "id -un; id -u; id -g"
 _WRITE_HOME = 'echo "$HOME"; touch "$HOME/probe"'
 _WHO_AND_HOME = f"{_WHO}; {_WRITE_HOME}"
-# The entrypoint points each at its bundle, unless it is set.
-_CA_VARIABLES = (
-    *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
-    *("NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE"),
-)
 _CMD_SECONDS = 5
 # In an error's text: a path in the workspace or the home, or a relative one.
 _IN_A_MOUNT = re.compile(rf"{contract.WORKSPACE}|{contract.HOME}|(?<![\w/.-])(\./|[\w-]+\.sh: )")
+_NOT_FOUND = re.compile(r"(?m)([^\s:]+): (?:(?:command )?not found|No such file or directory)$")
+_NEW_REPOSITORY = """git init --quiet
+git -c user.name=verify -c user.email=verify@localhost -c core.hooksPath=/dev/null \\
+    commit --quiet --allow-empty --no-gpg-sign --message First"""
 _STOP_SECONDS = 20
 _KILLED = 137
 
@@ -141,13 +140,17 @@ def check_the_enter_hook_in_a_repository(subject: Subject) -> str:
     if "enter" not in subject.manifest.hooks:
         pytest.skip("the spec has no enter hook")
     owner = subject.start(mounts=[Volume(None, contract.WORKSPACE)])
-    subject.execute(owner, contract.AS_AGENT, "git", "init", "--quiet")
+    subject.execute(owner, contract.AS_AGENT, "sh", "-c", _NEW_REPOSITORY)
     result = subject.shell("true", f"--volumes-from={owner}")
-    lacks_a_program = result.returncode in DID_NOT_START and not _IN_A_MOUNT.search(result.stderr)
-    if lacks_a_program and not subject.is_from_first_release:
+    if not result.returncode:
+        return ""
+    *_, missing = ["", *_NOT_FOUND.findall(result.stderr)]
+    # One with a path may be the project's, or be mounted.
+    is_of_the_image = missing and "/" not in missing and result.returncode in DID_NOT_START
+    if is_of_the_image and not subject.is_from_first_release:
         fail("the enter hook", "it to work in a git repository", describe(result))
-    # A real one has commits, remotes and files, which the hook may rightly need.
-    return "note: the enter hook fails in a new git repository" if result.returncode else ""
+    # A real one has remotes and files, which the hook may rightly need.
+    return f"note: the enter hook fails in a new git repository{missing and f', without {missing}'}"
 
 
 @pytest.mark.clause("--group-add")
@@ -204,7 +207,7 @@ def check_exec_reaches_the_agent_user_and_its_overrides(subject: Subject) -> Non
 
 
 @pytest.mark.clause("private CA")
-def check_a_mounted_ca_is_trusted(subject: Subject) -> str:
+def check_a_mounted_ca_is_trusted(subject: Subject) -> None:
     script = (
         # Renamed into place, because other checks start agents in this container meanwhile.
         "cd /etc/imagekit && echo '# a private CA' >new && mv new ca.pem"
@@ -214,8 +217,6 @@ def check_a_mounted_ca_is_trusted(subject: Subject) -> str:
     )
     result = subject.execute(subject.scratch, "sh", "-c", script)
     require_output("/etc/imagekit/ca.pem at the end of the bundle", "# a private CA", result)
-    fixed = ", ".join(_set_in_the_image(subject, _CA_VARIABLES))
-    return f"note: a mounted CA does not reach the tools that read {fixed}" if fixed else ""
 
 
 @pytest.mark.clause("health check")

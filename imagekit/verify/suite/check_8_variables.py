@@ -45,6 +45,12 @@ _REFERENCE = re.compile(r"\{(env|file):|\$[{\w]")
 _ADDRESS = re.compile(
     r"""(?ix) https?:// ([^\s/@]+@)? ([\w.-]+|\[[\da-f:.]+\]) (:\d{1,5})? (/[^\s"'$]*)?"""
 )
+# The entrypoint points each at its bundle, unless it is set.
+_CA_VARIABLES = (
+    *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
+    *("NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE"),
+)
+_KITS_BUNDLE = "/dev/shm/imagekit-"
 _EXPECTED = "an address such as https://HOST/PATH"
 _IN_ROOTS_HOME = re.compile(r"(^|[\s=:,])/root(/|$)")
 _NOT_EXPANDED = re.compile(r"^~/|(^|[/:=])\$\{?[A-Z_]{3}")
@@ -70,11 +76,12 @@ def check_the_agents_settings_files(subject: Subject, files: Host) -> str:
         pytest.skip("no agent has a turn")
     find = f"find {folders} -maxdepth 1 -type f -regex '.*[.]\\(toml\\|jsonc?\\)'"
     programs: set[str] = set()
-    notes = []
+    notes: list[str] = []
     for path in files.run("bash -c %s", find).stdout.splitlines():
         settings = files.file(path).content.decode(errors="replace")
         _require_addresses_in(subject, path, settings)
         programs.update(_programs_in(settings))
+        notes += _unknown_choices(subject, path, settings)
         if not subject.is_from_first_release and (lost := _lost_defaults(subject, path, settings)):
             notes.append(f"note: {path} has lost the kit's {', '.join(lost)}")
     probe = ("sh", "-c", _PRINT_MISSING, "sh", *sorted(programs))
@@ -103,6 +110,14 @@ def _lost_defaults(subject: Subject, path: str, settings: str) -> list[str]:
     shipped = (catalogue.agents()[name].folder / path.lstrip("/") for name in _recipes(subject))
     defaults = "".join(file.read_text() for file in shipped if file.is_file())
     return [name for name in _TURNED_OFF.findall(defaults) if name not in settings]
+
+
+def _unknown_choices(subject: Subject, path: str, settings: str) -> Iterator[str]:
+    """These are no failures, since a later version of the agent may know more."""
+    for agent, turn in _recipes(subject).items():
+        for name, value in _SETTING.findall(settings) if path.startswith(f"/etc/{agent}") else ():
+            if value not in (known := turn.choices.get(name, (value,))):
+                yield f"note: {agent} may refuse its {name}, which is none of {', '.join(known)}"
 
 
 def _programs_in(settings: str) -> Iterator[str]:
@@ -154,6 +169,10 @@ def _doubts(subject: Subject, name: str, value: str) -> Iterator[str]:
         yield f"every container uses the proxy in {name}, which was not tried"
     elif name == "CI" and value.lower() not in ("0", "false"):
         yield "CI is set, so an agent such as gemini offers no terminal UI"
+    elif name in _CA_VARIABLES and not value.startswith(_KITS_BUNDLE):
+        yield f"{name} is set, so a mounted CA does not reach the tools that read it"
+    elif (name, value) == ("NODE_ENV", "production"):
+        yield "NODE_ENV is production, so npm installs no project's devDependencies"
     elif (name, value) == ("TERM", "dumb"):
         yield "TERM is dumb, so agents and editors cannot draw on a terminal"
     elif _NOT_EXPANDED.search(value) and not name.startswith(("PS", "PROMPT_", "BASH_FUNC_")):

@@ -58,7 +58,7 @@ def turn_command(
     ui = None
     if with_ui and turn.ui:
         command = [agent_name, *turn.ui.arguments, *provider.arguments, *provider.model]
-        ui = {"command": command, "env": turn.ui.env, "ready": turn.ui.ready}
+        ui = {**turn.ui.model_dump(), "command": command}
     plan = driver.Plan(
         command=[agent_name, *turn.headless, *provider.arguments, *provider.model],
         key_variable=key,

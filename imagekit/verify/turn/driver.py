@@ -227,7 +227,8 @@ def run_turn(plan: Plan, root: Path) -> Evidence:
         # With this variable, an image says that it needs no UI.
         env.pop("CI", None)
         command = fill(plan.ui["command"], placeholders)
-        ui_fault, printed = try_ui(command, env, work, plan.ui["ready"], plan.time_limit)
+        ready, loaded = plan.ui["ready"], plan.ui["loaded"]
+        ui_fault, printed = try_ui(command, env, work, ready, plan.time_limit, loaded)
     (root / "output").write_text(printed, encoding="utf-8")
     return replace(seen, ui_fault=ui_fault)
 

@@ -17,12 +17,19 @@ from pathlib import Path
 _ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62c"}
 # An agent may also read keys for a moment before it gives up.
 _STEADY_SECONDS = 3
+# A later version may show none of the recipe's texts, so a UI that outlasts this has loaded too.
+_LOADING_SECONDS = 30
 
 
 def try_ui(
-    command: Sequence[str], env: Mapping[str, str], folder: Path, ready: str, time_limit: float
+    command: Sequence[str],
+    env: Mapping[str, str],
+    folder: Path,
+    ready: str,
+    time_limit: float,
+    loaded: Sequence[str] = (),
 ) -> tuple[str | None, str]:
-    """Why the UI failed, if it did, and what it printed."""
+    """Why the UI failed, if it did, and what it printed. A recipe's `ui` has the texts."""
     keyboard, screen = os.openpty()
     termios.tcsetwinsize(screen, (40, 120))
     agent = subprocess.Popen(
@@ -34,7 +41,8 @@ def try_ui(
         stderr=screen,
     )
     try:
-        printed = _watch(agent, keyboard, ready.encode(), time_limit).decode(errors="replace")
+        texts, steady = (loaded, _LOADING_SECONDS) if loaded else ([ready], _STEADY_SECONDS)
+        printed = _watch(agent, keyboard, texts, steady, time_limit).decode(errors="replace")
         if agent.poll() is not None:
             return f"its terminal UI ended at once (exit status {agent.returncode})", printed
         if not printed.strip():
@@ -48,11 +56,19 @@ def try_ui(
         os.close(screen)
 
 
-def _watch(agent: "subprocess.Popen[bytes]", keyboard: int, ready: bytes, seconds: float) -> bytes:
-    """Its first screen may be a question, and not `ready`. A UI then still reads single keys."""
+def _watch(
+    agent: "subprocess.Popen[bytes]",
+    keyboard: int,
+    texts: Sequence[str],
+    steady: float,
+    seconds: float,
+) -> bytes:
+    """Its first screen may be a question, with none of `texts`. A UI then still reads single keys."""
     printed, now = b"", time.monotonic()
     deadline, last_read_lines = now + seconds, now
-    while ready not in printed and (now := time.monotonic()) < deadline:
+    while (now := time.monotonic()) < deadline:
+        if any(text.encode() in printed for text in texts):
+            break
         if select.select([keyboard], [], [], 0.1)[0]:
             printed += (chunk := os.read(keyboard, 65536))
             os.write(keyboard, b"".join(_ANSWERS[query] for query in _ANSWERS if query in chunk))
@@ -60,6 +76,6 @@ def _watch(agent: "subprocess.Popen[bytes]", keyboard: int, ready: bytes, second
             break
         if termios.tcgetattr(keyboard)[3] & termios.ICANON:
             last_read_lines = now
-        elif printed.strip() and now - last_read_lines > _STEADY_SECONDS:
+        elif printed.strip() and now - last_read_lines > steady:
             break
     return printed

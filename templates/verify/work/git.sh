@@ -8,7 +8,7 @@ work_git() {
     check_git_settings
     check_git_hooks
     # A team's hooks and signing rule may rightly refuse these commits. Users bring their own name.
-    local options=(-c user.name=verify -c user.email=verify@localhost -c commit.gpgsign=false)
+    local listing options=(-c user.name=verify -c user.email=verify@localhost -c commit.gpgsign=false)
     options+=(-c push.gpgsign=false -c push.pushOption= -c merge.verifySignatures=false)
     git() { command git "${options[@]}" -c core.hooksPath=/dev/null "$@"; }
     export GIT_ALLOW_PROTOCOL=file
@@ -23,7 +23,7 @@ work_git() {
     git -C first commit --quiet --all --message Change
     git -C second pull --quiet
     git -C second push --quiet ../first HEAD:refs/heads/pushed
-    git -C first log >/dev/null
+    for listing in log branch tag; do git -C first $listing >/dev/null; done
     same 42 git -C first show pushed:file
     echo 43 >second/file
     try_git_hooks "${options[@]}" -C second commit --quiet --all --message 'chore: change a file'
@@ -78,19 +78,20 @@ check_git_programs() {
 }
 
 check_git_signing() {
-    local program key
-    [[ $(git config --type=bool commit.gpgsign) == true ]] || return 0
+    local program key signed=commit
+    [[ $(git config --type=bool commit.gpgsign) == true ]] || signed=tag
+    [[ $(git config --type=bool $signed.gpgsign) == true ]] || return 0
     case $(git config --default=openpgp gpg.format) in
     ssh) program=$(git config --default=ssh-keygen gpg.ssh.program) ;;
     x509) program=$(git config --default=gpgsm gpg.x509.program) ;;
     *) program=$(git config gpg.openpgp.program || git config --default=gpg gpg.program) ;;
     esac
-    command -v "$program" >/dev/null || fault "no commit can be made: commit.gpgsign is set, and the image lacks $program"
+    command -v "$program" >/dev/null || fault "no $signed can be made: $signed.gpgsign is set, and the image lacks $program"
     key=$(git config --type=path --default='' user.signingkey)
     if [[ $key == /* && ! -r $key ]]; then
-        note_if_mountable user.signingkey "$key" "every commit is signed with $key, which the image lacks"
+        note_if_mountable user.signingkey "$key" "every $signed is signed with $key, which the image lacks"
     elif [[ $key != /* ]]; then
-        note "every commit is signed, so each user must bring a key"
+        note "every $signed is signed, so each user must bring a key"
     fi
 }
 
@@ -109,11 +110,12 @@ check_git_hooks() {
 try_git_hooks() {
     local missing
     timeout --signal=KILL 30 git "$@" >hooks.log 2>&1 && return
-    missing=$(sed -nE 's/.*: ([^ :]+): (command )?not found$/\1/p; s/.*: line [0-9]+: (\/[^ :]+): No such file or directory$/\1/p' hooks.log | tail -n 1)
-    # A real repository may have a program that this one lacks.
-    if [[ -n $missing && $missing != "$PWD"/* ]] && ! command -v "$missing" >/dev/null; then
+    missing=$(sed -nE 's/.*: ([^ :]+): (command )?not found$/\1/p; s/.*: line [0-9]+: (.*\/s?bin\/[^ :]+): No such file or directory$/\1/p' hooks.log | tail -n 1)
+    # A real repository may have a program that this one lacks, and its hook may put that on PATH.
+    if [[ -n $missing && $missing != "$PWD"/* ]] && ! command -v "$missing" >/dev/null &&
+        ! grep -qs PATH= "$(command git -C second rev-parse --path-format=absolute --git-path hooks)"/*; then
         check_path "A git hook" "$missing"
     else
-        note "a git hook refuses a trial commit or push"
+        note "a git hook refuses a trial commit or push ($(grep -v '^error: failed to push' hooks.log | tail -n 1 | cut -c -200))"
     fi
 }

@@ -93,6 +93,7 @@ work_npm() {
     while IFS='=' read -r name path; do
         if [[ $name == cafile ]]; then
             check_ca "npm's cafile" "${path#null}"
+            [[ $path == null ]] || note "npm's cafile is set, so a mounted CA does not reach npm"
         elif [[ $name == bin-links ]]; then
             [[ $path != false ]] || note "npm's bin-links is off, so an installed package gets no command"
         elif [[ $name == offline ]]; then
@@ -138,10 +139,14 @@ work_ssh() {
     same "$(cut -d' ' -f1,2 key.pub)" sh -c 'ssh-keygen -y -f key | cut -d" " -f1,2'
     # This parses the image's ssh_config.
     same 'port 42' sh -c 'ssh -T -G -p 42 host >config && grep "^port " config'
-    local host program
+    local host key program
     while read -r host; do ssh -T -G -- "$host" >>config || true; done < <(configured_ssh_hosts)
     sort --unique --output=config config
-    check_no_path_in_root ssh <config
+    # These may name a path on the server.
+    check_no_path_in_root ssh < <(grep -vE '^(remotecommand|remoteforward|localforward|setenv) ' config)
+    while read -r key; do
+        [[ ! -e $key || -r $key ]] || note "the agent user cannot read ssh's IdentityFile, $key"
+    done < <(sed -n 's/^identityfile //p' config)
     while read -r program; do
         command -v "$program" >/dev/null || note "ssh's ProxyCommand, $program, is not in the image"
     done < <(sed -nE 's/^proxycommand (exec )?([^ ]+).*/\2/p' config)
