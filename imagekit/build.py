@@ -10,7 +10,6 @@ from functools import partial
 from imagekit.buildlog import run_build
 from imagekit.contract import ARCHITECTURES
 from imagekit.engine import BuildRequest, Engine, Inspected
-from imagekit.engine.base import locked_repositories
 from imagekit.engine.scratch import scratch_folder
 from imagekit.errors import ImagekitError, InputError, did_you_mean
 from imagekit.folder import Files, require_room_for, write_folder
@@ -78,18 +77,14 @@ def build(
     with ExitStack() as stack:
         run = partial(_build_files, engine, files=files, verbose=verbose)
         private, image = stack.enter_context(_built_privately(engine, request, run))
-        gateway = None
+        gateway, moves = None, dict.fromkeys(request.tags, private)
         if with_gateway or project.spec.gateway:
             its = _gateway_request(request)
             run = partial(_build_gateway_files, engine, project.spec, project.pins, verbose=verbose)
             private_gateway, found = stack.enter_context(_built_privately(engine, its, run))
             gateway = BuiltGateway(its.tags, found.id)
-        # All tags move under one lock, so that they end up with the same build's images.
-        with locked_repositories([*request.tags, *(gateway.tags if gateway else ())]):
-            for tag in request.tags:
-                if gateway:
-                    engine.tag(private_gateway, gateway_name(tag))
-                engine.tag(private, tag)
+            moves = dict.fromkeys(its.tags, private_gateway) | moves
+        engine.tag_together(moves)
     return Built(request.tags, image.id, image.size, versions, gateway)
 
 

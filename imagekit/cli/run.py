@@ -59,7 +59,7 @@ def _image_of_the_spec(engine: Engine, given: Options) -> str:
     from imagekit.spec import load_spec
 
     spec = load_spec()
-    if given.network == Network.GATEWAY and (built := engine.image(spec.default_tag)):
+    if given.network == Network.GATEWAY and (built := engine.own_image(spec.default_tag)):
         from imagekit.gateway.rules import Rules
         from imagekit.launch.gateway import warn_of_unbuilt_rules
 

@@ -78,7 +78,7 @@ def check_image(
     if not info:
         return assumed, Finding(Level.NOTE, image, f"there is no engine to ask, {instead}")
     try:
-        found = engine.image(image)
+        found = engine.own_image(image)
         if not found:
             level = Level.ERROR if chosen else Level.NOTE
             fix = f"Run `imagekit build`, or `{engine.program} pull` for a published image."

@@ -29,7 +29,7 @@ def check_gateway_image(engine: Engine, spec: Spec, image: str) -> Iterator[Find
         f"Run `imagekit build{'' if spec.gateway else ' --gateway'}`.",
     )
     with suppress(ImagekitError):
-        agents = engine.image(image)
+        agents = engine.own_image(image)
         if agents and not agents.labels.get(ROLE_LABEL):
             message = "it is older than the gateway, so its agents get no placeholders."
             yield Finding(Level.ERROR, image, message, build)
@@ -40,7 +40,7 @@ def check_gateway_image(engine: Engine, spec: Spec, image: str) -> Iterator[Find
         ):
             message = "its rules, which `imagekit run` applies, are not the spec's."
             yield Finding(Level.WARNING, image, message, build)
-        if engine.image(name):
+        if engine.own_image(name):
             yield Finding(Level.OK, name, "the engine has it.")
         else:
             message = "the engine does not have it. `imagekit run` builds it, and Compose does not."

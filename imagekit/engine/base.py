@@ -189,6 +189,22 @@ class Engine(ABC):
         with locked_repository(reference):
             self.output("tag", image, reference)
 
+    def tag_together(self, images: Mapping[str, str]) -> None:
+        """Gives each name its image. Once it has begun, all of them move, however it ends."""
+        with locked_repositories(list(images)), ExitStack() as stack:
+            # A single name moves in one step.
+            pending = images.items() if len(images) > 1 else ()
+            finishers = [
+                stack.enter_context(
+                    self.reaping(reaper.run_command(self.program, "tag", image, name))
+                )
+                for name, image in pending
+            ]
+            for name, image in images.items():
+                self.tag(image, name)
+            for finisher in finishers:
+                finisher.is_cancelled = True
+
     def untag(self, reference: str) -> None:
         """Remove a local tag, if it exists. The build cache stays."""
         self.attempt(*self._untag_arguments(reference))
@@ -222,6 +238,8 @@ class Engine(ABC):
         follow = reaper.run_command(self.program, "tag", stands_for, reference)
         with ExitStack() as lock, self.reaping(untag) as removal, ExitStack() as following:
             if stands_for:
+                # Ctrl-C may end the wait for the first step, and the second must still come last.
+                removal.acts_last = True
                 following.enter_context(self.reaping(follow))
                 # The name must not move between the two steps.
                 following.callback(lock.enter_context, locked_repository(stands_for))

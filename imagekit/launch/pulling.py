@@ -1,9 +1,9 @@
 """Pulls an image together with the gateway that was published with it."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 
-from imagekit.engine import Engine, process
+from imagekit.engine import Engine, process, reaper
 from imagekit.engine.base import locked_repository
 from imagekit.messages import note
 
@@ -17,20 +17,31 @@ def pull_with_gateway(engine: Engine, reference: str, options: Sequence[str] = (
     from imagekit.gateway import RULES_LABEL, gateway_name
 
     # A release moves both names under this lock.
-    with locked_repository(reference):
+    with locked_repository(reference), _held(engine, reference):
+        former = engine.image(reference)
         if not _pull(engine, reference, options):
             return False
         image = engine.image(reference)
         # A digest has no gateway of its own, and the one that it gets belongs to a tag.
-        if image and RULES_LABEL in image.labels and "@" not in reference:
-            _pull(engine, gateway_name(reference), options)
+        if not image or RULES_LABEL not in image.labels or "@" in reference:
+            return True
+        undo = ("tag", former.id, reference) if former else ("image", "rm", reference)
+        gateway = gateway_name(reference)
+        with locked_repository(gateway), _held(engine, gateway):
+            # An interruption must not leave the new image beside the old gateway.
+            with engine.reaping(reaper.run_command(engine.program, *undo)) as undoing:
+                has_gateway = _pull(engine, gateway, options)
+                undoing.is_cancelled = True
+            # Nor must a failure. A command that needs a gateway then pulls or builds one.
+            if not has_gateway and (not former or former.id != image.id):
+                engine.untag(gateway)
     return True
 
 
+def _held(engine: Engine, reference: str) -> AbstractContextManager[object]:
+    """A pull deletes the image that had the name, which another command may have looked up."""
+    return engine.holding(reference) if engine.image(reference) else nullcontext()
+
+
 def _pull(engine: Engine, reference: str, options: Sequence[str]) -> bool:
-    # A pull deletes the image that had the name, which another command may have looked up.
-    with (
-        locked_repository(reference),
-        engine.holding(reference) if engine.image(reference) else nullcontext(),
-    ):
-        return process.stream([engine.program, "pull", *options, reference], note) == 0
+    return process.stream([engine.program, "pull", *options, reference], note) == 0

@@ -246,7 +246,7 @@ def baked_agents(engine: Engine, image: str, *, may_pull: bool) -> Sequence["Cre
     from imagekit.host.target import Target
 
     with suppress(ImagekitError):
-        if engine.image(image) or (may_pull and _pull(engine, image)):
+        if engine.own_image(image) or (may_pull and _pull(engine, image)):
             return Target.of_image(engine, image).credentials
     return ()
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from imagekit.build import BuiltGateway, Plan
-from imagekit.engine.base import locked_repository
 from imagekit.engine.docker import Docker
 from imagekit.engine.imagetools import Imagetools, RemoteImage, create_command
 from imagekit.errors import ImagekitError, InputError
@@ -13,7 +13,7 @@ from imagekit.messages import note, warn
 from imagekit.publish.credentials import allowed_to_push
 from imagekit.publish.labels import REVISION, annotations_from
 from imagekit.publish.names import CANDIDATE, candidate_tag, parse_repository
-from imagekit.publish.release import NO_TAG_MOVED, Release
+from imagekit.publish.release import NO_TAG_MOVED, Release, move_tags_in_step
 from imagekit.reference import Reference
 
 _HOW_TO_GET_ONE = "`imagekit build --push REPO --candidate` verifies, pushes and names one."
@@ -68,22 +68,21 @@ def promote(candidates: Sequence[Candidate], release: Release) -> Promoted:
         annotations = annotations_from(*platforms.values())
         gateways = _gateways_of(registry, candidates, platforms)
         joined, digest = _join(registry, release.repository, sources, annotations)
-        gateway = None
-        with locked_repository(release.repository):
-            # The gateway goes first, so that no tag of the agents' image ever lacks one.
-            if gateways:
-                tags = [gateway_name(joined), *release.of_gateway.references]
-                gateway = BuiltGateway(tags, registry.create(gateways, tags[0], annotations))
-                _move_tags(registry, release.of_gateway, gateway.digest)
-            _move_tags(registry, release, digest)
+        gateway, indexes = None, [(release, digest)]
+        # The gateway goes first, so that no tag of the agents' image ever lacks one.
+        if gateways:
+            tags = [gateway_name(joined), *release.of_gateway.references]
+            gateway = BuiltGateway(tags, registry.create(gateways, tags[0], annotations))
+            indexes.insert(0, (release.of_gateway, gateway.digest))
+        move_tags_in_step(
+            [
+                (each, index, partial(registry.create, [f"{each.repository}@{index}"]))
+                for each, index in indexes
+            ]
+        )
     return Promoted(
         release.repository, joined, release.references, digest, list(platforms), gateway
     )
-
-
-def _move_tags(registry: Imagetools, release: Release, digest: str) -> None:
-    index = f"{release.repository}@{digest}"
-    release.move_tags(digest, lambda reference: registry.create([index], reference))
 
 
 def _gateways_of(

@@ -8,14 +8,13 @@ from functools import partial
 
 from imagekit.build import BuiltGateway, Plan, build, planned_builds
 from imagekit.engine import BuildRequest, Engine
-from imagekit.engine.base import locked_repository
 from imagekit.errors import ImagekitError
 from imagekit.gateway import gateway_name
 from imagekit.messages import note, warn
 from imagekit.project import Project
 from imagekit.publish.credentials import allowed_to_push
 from imagekit.publish.names import candidate_tag
-from imagekit.publish.release import NO_TAG_MOVED, Release
+from imagekit.publish.release import NO_TAG_MOVED, Release, move_tags_in_step
 from imagekit.publish.retag import move_tag
 from imagekit.spec import Spec
 from imagekit.verify import Report, verify
@@ -69,9 +68,11 @@ def publish(
         if gateway:
             uploads.insert(0, (release.of_gateway, gateway, gateway_name(candidate)))
         digests = [_upload(engine, image, target) for _, image, target in uploads]
-        with locked_repository(release.repository):
-            for (each, image, _), digest in zip(uploads, digests, strict=True):
-                each.move_tags(digest, partial(move_tag, engine, image, digest))
+        moves = [
+            (each, digest, partial(move_tag, engine, image, digest))
+            for (each, image, _), digest in zip(uploads, digests, strict=True)
+        ]
+        move_tags_in_step(moves)
     published = Published(
         release.repository, candidate, release.references, digests[-1], platforms, built.agents
     )
@@ -93,9 +94,9 @@ def plan_push(engine: Engine, project: Project, request: BuildRequest, release: 
     commands += [["imagekit", "verify", *option, unverified] for option in platform_options]
     commands += [[engine.program, "tag", unverified, candidate]]
     gateway_tags = release.of_gateway.references if has_gateway else []
-    for target in [gateway_name(candidate), *gateway_tags] if has_gateway else []:
-        commands += engine.push_commands(gateway_name(unverified), target)
     for target in (candidate, *release.references):
+        if has_gateway:
+            commands += engine.push_commands(gateway_name(unverified), gateway_name(target))
         commands += engine.push_commands(candidate, target)
     return Plan([*release.references, *gateway_tags], commands)
 

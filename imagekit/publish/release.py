@@ -56,21 +56,33 @@ class Release:
 
     def move_tags(self, digest: str, move: Callable[[str], str]) -> None:
         """`move` points one reference at the candidate, and returns the digest it then has."""
-        # Two releases take turns, so that the tags that they share all end up at the same one.
-        with locked_repository(self.repository):
-            self._move_each(digest, move)
+        move_tags_in_step([(self, digest, move)])
 
-    def _move_each(self, digest: str, move: Callable[[str], str]) -> None:
-        for index, reference in enumerate(self.references):
-            try:
-                if (found := move(reference)) != digest:
-                    raise ImagekitError(f"It now has {found}, not the candidate's {digest}.")
-            except ImagekitError as error:
-                moved, left = self.tags[:index], self.tags[index + 1 :]
-                raise ImagekitError(
-                    f"Moving {reference} failed. {error.cause}\n"
-                    f"Moved: {', '.join(moved) or 'none'}. Not tried: {', '.join(left) or 'none'}.",
-                    "The candidate is in the registry. Run the same command again to finish.",
-                ) from error
-            # Report each tag as it moves, so that the user knows which ones did even after Ctrl-C.
-            note(f"Moved {reference}")
+    def move_tag(self, index: int, digest: str, move: Callable[[str], str]) -> None:
+        reference = self.references[index]
+        try:
+            if (found := move(reference)) != digest:
+                raise ImagekitError(f"It now has {found}, not the candidate's {digest}.")
+        except ImagekitError as error:
+            moved, left = self.tags[:index], self.tags[index + 1 :]
+            raise ImagekitError(
+                f"Moving {reference} failed. {error.cause}\n"
+                f"Moved: {', '.join(moved) or 'none'}. Not tried: {', '.join(left) or 'none'}.",
+                "The candidate is in the registry. Run the same command again to finish.",
+            ) from error
+        # Report each tag as it moves, so that the user knows which ones did even after Ctrl-C.
+        note(f"Moved {reference}")
+
+
+def move_tags_in_step(moves: Sequence[tuple[Release, str, Callable[[str], str]]]) -> None:
+    """Moves the first tag of each release, then the second. The agents' release comes last.
+
+    Each has the arguments of its `move_tags`. So an interruption parts at most one tag from its
+    gateway's.
+    """
+    last = moves[-1][0]
+    # Two releases take turns, so that the tags that they share all end up at the same one.
+    with locked_repository(last.repository):
+        for index in range(len(last.tags)):
+            for release, digest, move in moves:
+                release.move_tag(index, digest, move)

@@ -158,7 +158,7 @@ def _holding_gateway(
         return nullcontext(image)
     if RULES_LABEL not in image.labels:
         return nullcontext()
-    if engine.image(name):
+    if engine.own_image(name):
         return engine.holding(name)
     # An image that was derived or pulled alone still works: `run` builds it a gateway.
     warn(f"the image's spec has a gateway, which is not checked: there is no local {name}.")

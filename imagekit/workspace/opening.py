@@ -78,7 +78,7 @@ def open_project(engine: Engine, asked: OpenRequest) -> int:
         from imagekit.workspace.patch import check_host_state, check_patch_file
 
         patch = check_patch_file(asked.patch)
-    if options.image is None and not asked.dry_run and not engine.image(image):
+    if options.image is None and not asked.dry_run and not engine.own_image(image):
         from imagekit.workspace.building import build_recipe
 
         # A mistake in an option must not cost a build. Only the image knows its custom agents.

@@ -7,7 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -498,3 +498,65 @@ def test_a_build_keeps_its_updates_beside_another_of_the_same_os(slim, tmp_path,
             assert before != updated == stamp()
         finally:
             docker("image", "rm", base, f"{tag}-other", status=None)
+
+
+@contextmanager
+def interrupted_at(moment, folder, *arguments, cwd, env=None):
+    """Sends Ctrl-C just before `docker MOMENT`, and runs the block once imagekit has ended."""
+    pause = f"[ -e {folder}/paused ] || {{ touch {folder}/paused; sleep 3; }}"
+    env = (env or {}) | docker_with(folder, moment, before=pause)
+    with in_background(*arguments, cwd=cwd, env=env) as child:
+        wait_until((folder / "paused").exists, moment, seconds=300)
+        os.killpg(child.pid, signal.SIGINT)
+        child.communicate(timeout=120)
+        assert child.returncode != 0
+        yield
+
+
+@pytest.fixture
+def newer_release(slim, tmp_path):
+    """The names of an image and its gateway, which are local and are newer in their registry."""
+    with serve_registry(tmp_path / "registry") as registry:
+        name = f"{registry.host}/{REPOSITORY}:latest"
+        names = name, gateway_name(name)
+        for reference in names:
+            docker("tag", slim.derive(f"LABEL {RULES_LABEL}={{}} new={reference}"), reference)
+            docker("push", reference)
+            local = slim.derive(f"LABEL old={reference}")
+            docker("tag", local, reference)
+            docker("image", "rm", local)
+        former = list(map(image_id, names))
+        yield names
+        docker("image", "rm", *names, *former, status=None)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("moment", ["pull *-gateway", "tag *-gateway:latest imagekit-held"])
+def test_an_interrupted_pull_leaves_a_pair_and_deletes_no_image(
+    slim, tmp_path, newer_release, moment
+):
+    host, before = host_that_runs(slim, tmp_path), list(map(image_id, newer_release))
+    run = (*host.arguments, "--image", newer_release[0], "--docker-arg=--pull=always", "true")
+    env = dict.fromkeys(os.environ) | host.env
+    with interrupted_at(moment, tmp_path, *run, cwd=host.project, env=env):
+        kept = [old == image_id(name) for old, name in zip(before, newer_release, strict=True)]
+        assert kept == [moment.startswith("pull")] * 2
+        assert "imagekit-held" not in docker("image", "inspect", *before, *newer_release).stdout
+
+
+@pytest.mark.slow
+def test_a_gateway_that_cannot_be_pulled_leaves_no_older_one(slim, tmp_path, newer_release):
+    name, gateway = newer_release
+    env = docker_with(tmp_path, "pull *-gateway", before="exit 1")
+    run = ("--image", name, "--docker-arg=--pull=always", "true")
+    host_that_runs(slim, tmp_path).launch(*run, env=env)
+    assert Docker().image(gateway) is None
+
+
+@pytest.mark.slow
+def test_an_interrupted_build_moves_all_of_its_tags_or_none(slim_image, tmp_path, tag):
+    (tmp_path / "imagekit.yaml").write_text(SLIM)
+    build = ("build", "--tag", tag, "--tag", f"{tag}-last")
+    with interrupted_at("tag imagekit-build:*-last", tmp_path, *build, cwd=tmp_path):
+        assert image_id(tag) == image_id(f"{tag}-last")
+    docker("image", "rm", f"{tag}-last")

@@ -8,7 +8,7 @@ from imagekit.errors import ImagekitError, InputError
 from imagekit.project import Project
 from imagekit.publish.git import web_address
 from imagekit.publish.promote import Candidate, common_repository
-from imagekit.publish.release import Release
+from imagekit.publish.release import Release, move_tags_in_step
 from tests.support.publishing import git, make_checkout
 
 OCI = "org.opencontainers.image."
@@ -140,3 +140,15 @@ def test_candidates_must_share_a_repository():
     assert common_repository([first, Candidate.parse(f"r.invalid:5000/a@{DIGEST}")])[-2:] == "/a"
     with pytest.raises(InputError, match="share a repository"):
         common_repository([first, Candidate.parse("r.invalid:5000/b:candidate-1")])
+
+
+def test_each_tag_moves_right_after_its_gateways():
+    agents, moved = release(tags=["1.0", "latest"]), []
+
+    def move(reference):
+        moved.append(reference)
+        return DIGEST
+
+    move_tags_in_step([(agents.of_gateway, DIGEST, move), (agents, DIGEST, move)])
+    assert moved[0::2] == agents.of_gateway.references
+    assert moved[1::2] == agents.references
