@@ -63,7 +63,7 @@ def _watch(
     steady: float,
     seconds: float,
 ) -> bytes:
-    """Its first screen may be a question, with none of `texts`. A UI then still reads single keys."""
+    """Its first screen may be a question, with none of `texts`. It then still reads keys."""
     printed, now = b"", time.monotonic()
     deadline, last_read_lines = now + seconds, now
     while (now := time.monotonic()) < deadline:
