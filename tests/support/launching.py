@@ -43,7 +43,8 @@ class Host:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen(argv, cwd=self.project, env=self.env, **pipes) as child:
             try:
-                assert child.stdout.readline() == "ready\n"
+                # readline() would buffer what follows, and communicate() skips that buffer.
+                assert os.read(child.stdout.fileno(), len("ready\n")) == b"ready\n"
                 yield child
             finally:
                 child.kill()
