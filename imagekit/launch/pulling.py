@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
-from imagekit.engine import Engine, process, reaper
+from imagekit.engine import Engine, Inspected, process, reaper
 from imagekit.engine.base import locked_repository
 from imagekit.messages import note
 
@@ -17,8 +17,7 @@ def pull_with_gateway(engine: Engine, reference: str, options: Sequence[str] = (
     from imagekit.gateway import RULES_LABEL, gateway_name
 
     # A release moves both names under this lock.
-    with locked_repository(reference), _held(engine, reference):
-        former = engine.image(reference)
+    with locked_repository(reference), _held(engine, reference) as former:
         if not _pull(engine, reference, options):
             return False
         image = engine.image(reference)
@@ -38,7 +37,7 @@ def pull_with_gateway(engine: Engine, reference: str, options: Sequence[str] = (
     return True
 
 
-def _held(engine: Engine, reference: str) -> AbstractContextManager[object]:
+def _held(engine: Engine, reference: str) -> AbstractContextManager[Inspected | None]:
     """A pull deletes the image that had the name, which another command may have looked up."""
     return engine.holding(reference) if engine.image(reference) else nullcontext()
 

@@ -77,8 +77,8 @@ class Release:
 def move_tags_in_step(moves: Sequence[tuple[Release, str, Callable[[str], str]]]) -> None:
     """Moves the first tag of each release, then the second. The agents' release comes last.
 
-    Each has the arguments of its `move_tags`. So an interruption parts at most one tag from its
-    gateway's.
+    Each item is a release and the arguments of its `move_tags`. In this order, an interruption
+    leaves at most one tag with the old image and the new gateway.
     """
     last = moves[-1][0]
     # Two releases take turns, so that the tags that they share all end up at the same one.

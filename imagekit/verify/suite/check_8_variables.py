@@ -115,8 +115,10 @@ def _lost_defaults(subject: Subject, path: str, settings: str) -> list[str]:
 def _unknown_choices(subject: Subject, path: str, settings: str) -> Iterator[str]:
     """These are no failures, since a later version of the agent may know more."""
     for agent, turn in _recipes(subject).items():
-        for name, value in _SETTING.findall(settings) if path.startswith(f"/etc/{agent}") else ():
-            if value not in (known := turn.choices.get(name, (value,))):
+        if not path.startswith(f"/etc/{agent}"):
+            continue
+        for name, value in _SETTING.findall(settings):
+            if (known := turn.choices.get(name)) and value not in known:
                 yield f"note: {agent} may refuse its {name}, which is none of {', '.join(known)}"
 
 
