@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import signal
@@ -11,15 +10,7 @@ from imagekit import catalogue, contract
 from imagekit.lock.shipped import shipped_lock
 from tests.support.commands import IMAGEKIT, docker, imagekit, write_script
 from tests.support.containers import wait_until
-
-
-def failures(image):
-    result = imagekit("verify", image, "--json", status=1)
-    report = json.loads(result.stdout)
-    assert report["passed"] is False
-    failed = {row["name"]: row["detail"] for row in report["clauses"] if not row["passed"]}
-    assert f"breaks the contract: {', '.join(failed)}." in result.stderr
-    return failed
+from tests.support.verifying import failures
 
 
 def test_the_default_image_passes_with_its_five_agents(full_image, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from imagekit import contract
 from tests.support.commands import build_image, docker, imagekit
-from tests.support.verifying import notes_of, report_of, require_failures
+from tests.support.verifying import failures, notes_of, report_of, require_failures
 
 pytestmark = pytest.mark.slow
 
@@ -115,8 +115,7 @@ def test_quick_skips_the_turns_and_says_so_and_another_provider_is_overridden(tm
 @pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "opencode", "aider"])
 def test_an_alias_must_give_its_agent_options_that_it_accepts(full, agent):
     image = full.derive(f"""RUN echo "alias {agent}='{agent} --gone'" >/etc/profile.d/team.sh""")
-    report = report_of(image, "--quick", status=1)
-    (failure,) = (row["detail"] for row in report["clauses"] if not row["passed"])
+    (failure,) = failures(image, "--quick").values()
     assert failure.startswith(f"the alias {agent}: expected options that {agent} accepts")
 
 
@@ -148,6 +147,5 @@ def test_lost_defaults_and_what_cannot_be_run_get_a_note(full):
 
 def test_an_agents_settings_that_only_root_can_read_fail(full):
     path = "/etc/claude-code/managed-settings.json"
-    report = report_of(full.derive(f"RUN install -D -m 600 /dev/null {path}"), "--quick", status=1)
-    failed = {row["name"]: row["detail"] for row in report["clauses"] if not row["passed"]}
+    failed = failures(full.derive(f"RUN install -D -m 600 /dev/null {path}"), "--quick")
     assert failed["settings are readable"].endswith(f"the agent user can read, found {path}")

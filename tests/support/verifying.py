@@ -23,9 +23,13 @@ def report_of(image, *options, status):
     return report
 
 
-def failures(image):
-    rows = report_of(image, status=1)["clauses"]
-    return {row["name"]: row["detail"] for row in rows if not row["passed"]}
+def failures(image, *options):
+    result = imagekit("verify", image, "--json", *options, status=1)
+    report = json.loads(result.stdout)
+    assert report["passed"] is False
+    failed = {row["name"]: row["detail"] for row in report["clauses"] if not row["passed"]}
+    assert f"breaks the contract: {', '.join(failed)}." in result.stderr
+    return failed
 
 
 def require_failures(image, causes):
