@@ -13,7 +13,7 @@ from imagekit.engine import BuildRequest, Engine
 from imagekit.engine.address import is_loopback
 from imagekit.engine.docker import INSTALL_BUILDX, NO_BUILDX, TURN_ON_CONTAINERD_STORE
 from imagekit.errors import ImagekitError
-from imagekit.flock import locked_name
+from imagekit.flock import locked_fairly
 from imagekit.messages import note
 from imagekit.site import Site
 
@@ -208,7 +208,8 @@ def run_build(engine: Engine, request: BuildRequest, *, verbose: bool = False) -
     """Build, with live progress on a terminal and plain lines elsewhere."""
     # BuildKit takes some steps' results from any build that is still running, even when it is told
     # to use no cache. The image would then get that build's old packages.
-    with locked_name("the build cache", shared=not (request.no_cache or request.no_cache_stages)):
+    runs_alone = request.no_cache or bool(request.no_cache_stages)
+    with locked_fairly("the build cache", shared=not runs_alone):
         _build_with_retries(engine, request, verbose)
 
 

@@ -46,14 +46,32 @@ def locked_path(path: Path, *, shared: bool = False, what: str = "") -> Iterator
 @contextmanager
 def locked_name(name: str, *, shared: bool = False) -> Iterator[None]:
     """Locks something that is not a file, among all users of this machine."""
+    with locked_path(_lock_file(name), shared=shared, what=name):
+        yield
+
+
+@contextmanager
+def locked_fairly(name: str, *, shared: bool) -> Iterator[None]:
+    """As `locked_name`, but whoever waits for the exclusive lock goes before later commands.
+
+    `flock` alone grants a shared lock whenever it can, so overlapping holders could starve it.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(locked_path(_lock_file(f"{name}'s queue"), shared=shared, what=name))
+        if shared:
+            stack.close()
+        with locked_name(name, shared=shared):
+            yield
+
+
+def _lock_file(name: str) -> Path:
     path = _SHARED_FOLDER / f"imagekit-{zlib.crc32(name.encode()):08x}.lock"
     with suppress(OSError):
         descriptor = os.open(path, os.O_CREAT | os.O_EXCL, 0o444)
         # Whatever the umask is, the next user must be able to open it.
         os.fchmod(descriptor, 0o444)
         os.close(descriptor)
-    with locked_path(path, shared=shared, what=name):
-        yield
+    return path
 
 
 def is_locked(path: Path) -> bool:

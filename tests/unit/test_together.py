@@ -10,13 +10,16 @@ from pathlib import Path
 
 import pytest
 
-from imagekit.engine import Docker, EngineInfo
+from imagekit import flock
+from imagekit.buildlog import run_build
+from imagekit.engine import BuildRequest, Docker, EngineInfo
 from imagekit.files import write_whole
 from imagekit.folder import FILE_LIST, drift, text_file, write_folder
 from imagekit.init import init
 from imagekit.lock.format import read_lock
 from imagekit.lock.plan import Upgrade
 from imagekit.project import Project
+from imagekit.site import Site
 from tests.support.containers import wait_until
 
 
@@ -65,6 +68,44 @@ def test_of_two_inits_one_writes_and_the_other_keeps(tmp_path, monkeypatch):
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(init, [Docker(), Docker()]))
     assert sorted(len(result.written) for result in results) == [0, 4]
+
+
+@pytest.fixture
+def waiting(tmp_path, monkeypatch):
+    """A semaphore that is released each time that a command starts to wait for a lock."""
+    semaphore = threading.Semaphore(0)
+    monkeypatch.setattr(flock, "_SHARED_FOLDER", tmp_path)
+    monkeypatch.setattr(flock, "_SILENT_SECONDS", 0)
+    monkeypatch.setattr(flock, "note", lambda _: semaphore.release())
+    return semaphore
+
+
+def test_init_renders_the_spec_as_it_is_when_its_turn_comes(waiting, monkeypatch):
+    monkeypatch.setattr(Docker, "info", lambda _: EngineInfo("26", "amd64", False, True))
+    with ThreadPoolExecutor() as pool, flock.locked_path(Path()):
+        pool.submit(init, Docker())
+        assert waiting.acquire(timeout=30)
+        Path("imagekit.yaml").write_text("agents: [codex]")
+    assert drift(Path("rendered"), Project.load().render()) == []
+
+
+def test_later_builds_do_not_overtake_one_that_waits_to_run_alone(waiting):
+    """Otherwise a machine whose builds overlap would never get to a --refresh."""
+    started, may_end = [], threading.Event()
+
+    class Engine:
+        def build(self, request, *_, **__):
+            started.append(request.tags[0])
+            waiting.release()
+            return may_end.wait(30)
+
+    with ThreadPoolExecutor() as pool:
+        for tag in ("first", "alone", "later"):
+            request = BuildRequest(Path(), Site(), [tag], no_cache=tag == "alone")
+            pool.submit(run_build, Engine(), request)
+            assert waiting.acquire(timeout=30)
+        may_end.set()
+    assert started == ["first", "alone", "later"]
 
 
 def python(program, **options):
