@@ -80,6 +80,13 @@ def test_a_claude_json_that_is_a_link_stays_a_link(full, before):
     assert after == {"hasCompletedOnboarding": True, **json.loads(before or "{}")}
 
 
+def test_claudes_launcher_leaves_the_temporary_file_of_another_container(full):
+    """Containers that share a home often give the same process id to their command."""
+    launch = "echo theirs >~/.claude.json.$$; exec claude --version"
+    script = f"sh -c '{launch}' >/dev/null; cat ~/.claude.json.[0-9]*"
+    assert full.sh(script, "-e=ANTHROPIC_API_KEY=dummy") == "theirs"
+
+
 def test_gemini_completes_a_turn_with_the_hosts_sandbox_setting(full):
     container = full.start("-e=GEMINI_API_KEY=dummy")
     write = "mkdir ~/.gemini; cat >~/.gemini/settings.json"

@@ -69,3 +69,7 @@ def write_script(path, text):
 
 def layers(image):
     return docker("image", "inspect", "-f", '{{join .RootFS.Layers " "}}', image).stdout.split()
+
+
+def image_id(name):
+    return docker("image", "inspect", "-f", "{{.Id}}", name).stdout.strip()

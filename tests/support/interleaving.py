@@ -7,6 +7,7 @@ import subprocess
 from contextlib import contextmanager, suppress
 
 from tests.support.commands import IMAGEKIT, write_script
+from tests.support.containers import wait_until
 
 
 def docker_with(folder, subcommand, before=":", after=":"):
@@ -48,3 +49,16 @@ def succeeds(child):
     stdout, stderr = child.communicate(timeout=600)
     assert child.returncode == 0, stderr
     return stdout
+
+
+@contextmanager
+def interrupted_at(moment, folder, *arguments, cwd, env=None):
+    """Sends Ctrl-C just before `docker MOMENT`, and runs the block once imagekit has ended."""
+    pause = f"[ -e {folder}/paused ] || {{ touch {folder}/paused; sleep 3; }}"
+    env = (env or {}) | docker_with(folder, moment, before=pause)
+    with in_background(*arguments, cwd=cwd, env=env) as child:
+        wait_until((folder / "paused").exists, moment, seconds=300)
+        os.killpg(child.pid, signal.SIGINT)
+        child.communicate(timeout=120)
+        assert child.returncode != 0
+        yield
