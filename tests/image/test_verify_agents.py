@@ -149,3 +149,26 @@ def test_an_agents_settings_that_only_root_can_read_fail(full):
     path = "/etc/claude-code/managed-settings.json"
     failed = failures(full.derive(f"RUN install -D -m 600 /dev/null {path}"), "--quick")
     assert failed["settings are readable"].endswith(f"the agent user can read, found {path}")
+
+
+def test_settings_that_a_hook_puts_in_the_home_are_judged_too(tmp_path):
+    spec = """
+    agents: [codex]
+    files:
+      - name: seed
+        data: |
+          mkdir -p ~/.codex && ln -sf /etc/gitconfig ~/.gitconfig
+          echo 'openai_base_url = "llm.example"' >~/.codex/config.toml
+    hooks: {enter: [sh, "{{ Env.File.seed }}"]}
+    """
+    report = report_of(build_image(tmp_path, spec, "imagekit-test:turns"), "--quick", status=1)
+    (failed,) = (row["detail"] for row in report["clauses"] if not row["passed"])
+    assert failed.startswith(f"openai_base_url in {contract.HOME}/.codex/config.toml: expected")
+    assert "`git config --global` cannot write" in notes_of(report)["git works"]
+    docker("image", "rm", "imagekit-test:turns")
+
+
+def test_a_server_that_a_variable_names_must_be_there(full):
+    server = '{"mcp": {"docs": {"type": "local", "command": ["uvx", "docs"]}}}'
+    report = report_of(full.derive(f"ENV OPENCODE_CONFIG_CONTENT='{server}'"), "--quick", status=0)
+    assert "a hook or server needs uvx, which" in notes_of(report)["agents' settings"]

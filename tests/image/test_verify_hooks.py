@@ -64,6 +64,7 @@ def with_wrap_hook(containers, script):
     ("script", "lost"),
     [
         ('"$@"; echo ended >>~/log', "exit status"),
+        ('"$@" || exit 1', "exit status"),
         ('set -o pipefail; "$@" | tee -a ~/log', "terminal"),
         ('"$@" & wait $!', "stdin, terminal"),
         ('exec "$@" >&2', "stdout"),
@@ -128,3 +129,35 @@ def test_an_enter_hook_that_needs_more_than_a_new_repository_gets_a_note(tmp_pat
     image = with_enter_hook_for_a_repository(tmp_path, "script/bootstrap")
     note = "note: the enter hook fails in a new git repository, without script/bootstrap"
     assert notes_of(report_of(image, status=0)) == {"in a repository": note}
+
+
+def test_a_wrap_hook_that_lacks_its_program_in_a_repository_fails(wrapped_image, containers_of):
+    script = 'set -e; if git log &>/dev/null; then git status | ts >>~/log; fi; exec "$@"'
+    image = with_wrap_hook(containers_of(wrapped_image), script)
+    require_failures(image, {"in a repository": "the wrap hook: .*ts: command not found"})
+
+
+def test_an_exit_hook_that_lacks_its_program_in_a_repository_fails(tmp_path):
+    spec = "agents: []\nhooks: {exit: [sh, -c, 'if git log 2>&-; then gh pr create; fi']}"
+    image = build_image(tmp_path, spec, "imagekit-test:once")
+    require_failures(image, {"in a repository": "the exit hook: .*gh: not found"})
+
+
+def test_a_hook_that_goes_on_without_a_missing_program_gets_a_note(tmp_path):
+    image = with_enter_hook_for_a_repository(tmp_path, "pre-commit install; true")
+    note = "note: the enter hook runs pre-commit, which the image lacks"
+    assert notes_of(report_of(image, status=0)) == {"in a repository": note}
+
+
+@pytest.mark.parametrize(
+    ("script", "note"),
+    [
+        ('[[ $* == *version ]] || set -- "$@" --yes; exec "$@"', "gets more arguments after its"),
+        ('exec flock --no-fork /dev/shm "$@"', "cannot start an agent"),
+    ],
+)
+def test_a_wrap_hook_that_breaks_some_launches_gets_a_note(
+    wrapped_image, containers_of, script, note
+):
+    report = report_of(with_wrap_hook(containers_of(wrapped_image), script), status=0)
+    assert note in notes_of(report)["agent versions"]

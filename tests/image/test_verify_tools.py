@@ -113,6 +113,8 @@ def test_settings_outside_the_usual_places_fail(slim):
         "npm works": "start-up files set .*NODE_OPTIONS.*Cannot find module '/opt/trace.js'",
         "ca-certificates works": "start-up files set .*CURL_CA_BUNDLE names /etc/passwd",
         "login shells": "charset of a login shell: expected UTF-8.*found ANSI",
+        "coreutils works": "start-up files set .*LANG.*no UTF-8",
+        "everyday commands": "`node`.*Cannot find module '/opt/trace.js'",
         "git keeps worktrees": "expected 'never'.*found now",
     }
     require_failures(slim.derive(settings), expected)
@@ -194,13 +196,14 @@ def test_settings_that_verify_overrides_or_that_have_no_effect_get_a_note(slim):
     settings = r"""
         ENV NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt OPENAI_API_KEY_FILE=/run/key
         ENV PIP_NO_INDEX=1 PIP_REQUIRE_HASHES=true NPM_CONFIG_BIN_LINKS=false NPM_CONFIG_OFFLINE=1
-        ENV TOOL_OPTIONS="--cache=/root/cache" NODE_ENV=production
+        ENV TOOL_OPTIONS="--cache=/root/cache" NODE_ENV=production TZ=Europe/Berln
         ENV NPM_CONFIG_CAFILE=/etc/ssl/certs/ca-certificates.crt
         RUN echo export PIP_CERT=/etc/ssl/certs/ca-certificates.crt >/etc/profile.d/ca.sh
         RUN ln -s /mounted/later /usr/local/bin/later && install -m 600 /dev/null /etc/ssh/key
         RUN printf 'IdentityFile /etc/ssh/key\nRemoteCommand cd /root/app' \
             >/etc/ssh/ssh_config.d/more.conf
-        RUN install -D -m 600 /dev/null /usr/local/etc/npmrc
+        RUN install -D -m 600 /dev/null /usr/local/etc/npmrc && install -m 700 /bin/ls /opt/tool
+        ENV NPM_CONFIG_OMIT=optional
         RUN printf 'Host git.example\n ProxyCommand nc' >/etc/ssh/ssh_config.d/team.conf
         RUN git config --system diff.secrets.textconv 'sops -d'
     """
@@ -210,9 +213,10 @@ def test_settings_that_verify_overrides_or_that_have_no_effect_get_a_note(slim):
         "tools": "/usr/local/bin/later links to a file that the image lacks",
         "keys": "no container starts without the file that OPENAI_API_KEY_FILE names",
         "pip3 works": "no-index keeps.*require-hashes makes",
-        "npm works": "cafile is set.*bin-links is off.*offline is on",
-        "variables": "NODE_ENV is.*NODE_EXTRA_CA_CERTS is set.*PIP_CERT is.*TOOL_OPTIONS names",
-        "settings are readable": "cannot read /usr/local/etc/npmrc, which",
+        "npm works": "cafile is set.*bin-links is off.*offline is on.*omit is optional",
+        "variables": "NODE_ENV is.*NODE_EXTRA_CA_CERTS is set.*PIP_CERT is.*TOOL_OPTIONS names"
+        ".*TZ names a time zone",
+        "settings are readable": "cannot read /etc/ssh/key, /opt/tool, /usr/local/etc/npmrc, which",
         "ssh works": "IdentityFile, /etc/ssh/key.*ProxyCommand, nc, is not in the image",
         "git works": "textconv, sops, is not in the image.*refuses.*/etc/team.env.*lint",
     }

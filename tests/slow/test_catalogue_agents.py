@@ -11,6 +11,7 @@ from imagekit.catalogue.gateway import read_routes
 from imagekit.catalogue.turn import ToolCall, read_turn
 from imagekit.gateway import gateway_name
 from imagekit.lock.shipped import shipped_entry
+from imagekit.verify.suite import shells
 from imagekit.verify.turn import read_outcome, turn_command
 from imagekit.verify.turn.mock_provider import Script
 from tests.image.test_turns import OTHER_PROVIDERS
@@ -107,6 +108,14 @@ def test_an_agent_starts_and_prints_its_locked_version(container_with, name):
 )
 def test_an_agent_completes_a_turn_with_each_provider(container_with, name, key):
     assert outcome(container_with(name), name, key=key) is None
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_an_agents_shell_tool_runs_the_everyday_commands(container_with, name):
+    container, file = container_with(name), f"/tmp/commands-of-{name}"
+    commands = f"{shells.script('commands.sh')}echo all ran >{file}"
+    assert outcome(container, name, commands=commands) is None
+    assert docker("exec", container, "cat", file).stdout == "all ran\n"
 
 
 @pytest.mark.parametrize("name", RECIPES)

@@ -3,11 +3,12 @@
 import pytest
 from testinfra.host import Host
 
-from imagekit import contract, templating
+from imagekit import contract
 from imagekit.container import Tmpfs
 from imagekit.gateway import SHARED
 from imagekit.manifest import Manifest
 from imagekit.verify.suite.failures import describe, expect, fail, output_of
+from imagekit.verify.suite.shells import script
 from imagekit.verify.suite.subject import SESSION_ID, Subject
 
 # Each has a function in templates/verify/work/.
@@ -26,10 +27,8 @@ def _tools(manifest: Manifest) -> list[str]:
 @pytest.mark.for_each(tool=_tools)
 def check_tool_works(subject: Subject, tool: str) -> str:
     # One exec for all of them, since an exec costs more than most of this work.
-    folder = templating.FOLDER / "verify/work"
-    parts = ("checks.sh", "tools.sh", "git.sh", "main.sh")
-    script = "".join((folder / name).read_text() for name in parts)
-    command = ("bash", "-c", script, "work.sh", *_tools(subject.manifest))
+    parts = ("shells.sh", "work/checks.sh", "work/tools.sh", "work/git.sh", "work/main.sh")
+    command = ("bash", "-c", "".join(map(script, parts)), "work.sh", *_tools(subject.manifest))
     result = subject.once("work", lambda: subject.as_agent(*command))
     records = (record.partition("\n") for record in result.stdout.split("\0"))
     output = next((output for name, _, output in records if name == tool), describe(result))

@@ -9,6 +9,7 @@ from imagekit.sources.base import release_numbers
 from imagekit.verify import PROVEN, STARTED, TURN_CLAUSE
 from imagekit.verify.suite.failures import describe, fail
 from imagekit.verify.suite.launcher import try_launcher
+from imagekit.verify.suite.shells import script, shell_variables, with_shell_variables
 from imagekit.verify.suite.subject import SESSION_ID, Subject
 from imagekit.verify.turn import TIME_LIMIT, read_outcome, turn_command
 from imagekit.verify.turn.driver import CALL_HAD_NO_EFFECT
@@ -36,12 +37,7 @@ def check_agent_completes_a_turn(subject: Subject, agent: str) -> str:
     if subject.quick:
         return f"{STARTED}: --quick skips the turn"
 
-    seconds = subject.allowing_for_emulation(TIME_LIMIT)
-    # A UI costs as much as a turn, and only a team's changes could break it alone.
-    with_ui = subject.is_customized and not subject.is_emulated
-    command = turn_command(agent, recipe, time_limit=seconds, with_ui=with_ui)
-    result = subject.as_agent(*command, seconds=3 * seconds + 60)
-    failure = read_outcome(result.returncode, result.stdout, result.stderr)
+    failure = _find_failure(subject, agent, recipe)
     if not failure:
         return PROVEN
     cause, _, output = failure.partition("\n")
@@ -58,6 +54,25 @@ def check_agent_completes_a_turn(subject: Subject, agent: str) -> str:
     summary = f"{agent} did not complete a turn as uid {SESSION_ID}: {cause}"
     lines = [summary, *output.splitlines(), opt_out]
     pytest.fail("\n".join(lines), pytrace=False)
+
+
+def _find_failure(subject: Subject, agent: str, recipe: Turn) -> str | None:
+    seconds = subject.allowing_for_emulation(TIME_LIMIT)
+
+    def run(command: list[str]) -> str | None:
+        result = subject.as_agent(*command, seconds=3 * seconds + 60)
+        return read_outcome(result.returncode, result.stdout, result.stderr)
+
+    plain = turn_command(agent, recipe, time_limit=seconds)
+    # The rest costs as much as the turn, and only a team's changes could break it alone.
+    if not subject.is_customized or subject.is_emulated:
+        return run(plain)
+    commands = script("commands.sh")
+    failure = run(turn_command(agent, recipe, time_limit=seconds, with_ui=True, commands=commands))
+    if failure or not shell_variables(subject):
+        return failure
+    failure = run(with_shell_variables(plain))
+    return failure and f"when a shell starts it: {failure}"
 
 
 def _recipe(agent: str, baked: BakedAgent) -> Turn | str:

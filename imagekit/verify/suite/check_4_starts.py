@@ -23,10 +23,6 @@ _WHO_AND_HOME = f"{_WHO}; {_WRITE_HOME}"
 _CMD_SECONDS = 5
 # In an error's text: a path in the workspace or the home, or a relative one.
 _IN_A_MOUNT = re.compile(rf"{contract.WORKSPACE}|{contract.HOME}|(?<![\w/.-])(\./|[\w-]+\.sh: )")
-_NOT_FOUND = re.compile(r"(?m)([^\s:]+): (?:(?:command )?not found|No such file or directory)$")
-_NEW_REPOSITORY = """git init --quiet
-git -c user.name=verify -c user.email=verify@localhost -c core.hooksPath=/dev/null \\
-    commit --quiet --allow-empty --no-gpg-sign --message First"""
 _STOP_SECONDS = 20
 _KILLED = 137
 
@@ -121,36 +117,6 @@ def check_a_hardened_start(subject: Subject) -> str:
     expected = f"agent 4242 1000 {contract.HOME}"
     require_output("a read-only root and three capabilities", expected, result)
     return "; ".join(f"note: {note}" for note in probes if note in result.stderr)
-
-
-@pytest.mark.clause("restart")
-def check_a_stopped_container_starts_again(subject: Subject) -> None:
-    """The files that the `enter` hook made the first time are still there."""
-    if "enter" not in subject.manifest.hooks:
-        pytest.skip("the spec has no enter hook")
-    first, second = subject.run_twice(subject.container("true"))
-    # The clause `user` reports a failure of the first.
-    if second.returncode and not first.returncode:
-        fail("the enter hook", "it to work again after `docker restart`", describe(second))
-
-
-@pytest.mark.clause("in a repository")
-def check_the_enter_hook_in_a_repository(subject: Subject) -> str:
-    """A hook may do most of its work only there, and every other start has an empty workspace."""
-    if "enter" not in subject.manifest.hooks:
-        pytest.skip("the spec has no enter hook")
-    owner = subject.start(mounts=[Volume(None, contract.WORKSPACE)])
-    subject.execute(owner, contract.AS_AGENT, "sh", "-c", _NEW_REPOSITORY)
-    result = subject.shell("true", f"--volumes-from={owner}")
-    if not result.returncode:
-        return ""
-    *_, missing = ["", *_NOT_FOUND.findall(result.stderr)]
-    # One with a path may be the project's, or be mounted.
-    is_of_the_image = missing and "/" not in missing and result.returncode in DID_NOT_START
-    if is_of_the_image and not subject.is_from_first_release:
-        fail("the enter hook", "it to work in a git repository", describe(result))
-    # A real one has remotes and files, which the hook may rightly need.
-    return f"note: the enter hook fails in a new git repository{missing and f', without {missing}'}"
 
 
 @pytest.mark.clause("--group-add")

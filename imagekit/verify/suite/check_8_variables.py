@@ -8,23 +8,19 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 import pytest
-from testinfra.host import Host
 
 from imagekit import catalogue, contract
 from imagekit.catalogue.turn import Turn, read_turn
 from imagekit.verify.suite.failures import fail
+from imagekit.verify.suite.shells import shell_variables
 from imagekit.verify.suite.subject import Subject
 
-# Through a file, because a program that a profile starts would hold a pipe open.
-_PRINT_BOTH = """file=$(mktemp --tmpdir=/tmp); /usr/bin/env -0
-timeout --signal=KILL 60 bash -lic '/usr/bin/env -0 >"$0"' "$file" </dev/null >/dev/null 2>&1
-cat "$file"; rm "$file"
-"""
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
-# In TOML or in JSON with comments: a key and its text, another text, or a comment. Matching the
-# last two keeps them from being taken for the first.
+# In TOML or in JSON with comments: a key and its text (of a list, the first), another text, or a
+# comment. Matching the last two keeps them from being taken for the first.
 _SETTING = re.compile(
-    r"""["']?(\w+)["']?\s*[=:]\s*["']([^"'\\\n]*)["']|"(?:\\.|[^"\\])*"|(?:#|//).*|/\*[\s\S]*?\*/"""
+    r"""["']?(\w+)["']?\s*[=:]\s*(?:\[\s*)?["']([^"'\\\n]*)["']"""
+    r"""|"(?:\\.|[^"\\])*"|(?:#|//).*|/\*[\s\S]*?\*/"""
 )
 # A command's first word, or else a script that it runs, with the space before it.
 _PROGRAM = re.compile(r"(?:^[\w/.+-]+| /[\w/.+-]+\.(?:py|sh|[cm]?js))(?= |$)")
@@ -39,6 +35,16 @@ _TURNED_OFF = re.compile(r'(\w+)"?\s*[=:]\s*false')
 _SETTINGS_FILES = (
     "/etc/{,xdg/pip/}pip.conf /usr/local/etc/npmrc /etc/{profile,profile.d,bash.bashrc}"
 )
+_IS_SETTINGS = re.compile(r"\.(toml|jsonc?)$")
+_FIND_OTHER_CLOSED_FILES = (
+    *("find", "/etc", "/opt", "/usr/local", "-path", contract.AGENTS_FOLDER, "-prune", "-o"),
+    *("!", "-type", "l", "!", "-readable", "-print", "-prune"),
+)
+# Debian's packages close these on purpose.
+_FOR_ROOT_ALONE = re.compile(
+    r"/etc/(g?shadow|\.pwd\.lock|security/|ssl/private|sudoers|ssh/ssh_host_|credstore|polkit)"
+)
+_MOST_SHOWN = 5
 _ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
 # The ways in which opencode, gemini and qwen take a setting from a variable or a file.
 _REFERENCE = re.compile(r"\{(env|file):|\$[{\w]")
@@ -53,32 +59,30 @@ _CA_VARIABLES = (
 _KITS_BUNDLE = "/dev/shm/imagekit-"
 _EXPECTED = "an address such as https://HOST/PATH"
 _IN_ROOTS_HOME = re.compile(r"(^|[\s=:,])/root(/|$)")
+_TIME_ZONE = re.compile(r":?([A-Za-z]+/[\w/+-]+)")
 _NOT_EXPANDED = re.compile(r"^~/|(^|[/:=])\$\{?[A-Z_]{3}")
 
 
 @pytest.mark.clause("variables")
 def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
-    entries = subject.as_agent("sh", "-c", _PRINT_BOTH).stdout.split("\0")
     notes: list[str] = []
-    for name, _, value in sorted({entry.partition("=") for entry in entries}):
+    for name, value in _variables(subject):
         if _is_a_providers_address(subject, name):
             _require_address(subject, name, value.strip())
-        elif name.startswith(tuple(f"{agent.upper()}_" for agent in subject.manifest.agents)):
+        elif _is_an_agents(subject, name):
             _require_addresses_in(subject, name, value)
         notes += _doubts(subject, name, value) if value else ()
     return "; ".join(f"note: {note}" for note in dict.fromkeys(notes))
 
 
 @pytest.mark.clause("agents' settings")
-def check_the_agents_settings_files(subject: Subject, files: Host) -> str:
-    folders = _settings_folders(subject)
-    if not folders:
+def check_the_agents_settings_files(subject: Subject) -> str:
+    if not _recipes(subject):
         pytest.skip("no agent has a turn")
-    find = f"find {folders} -maxdepth 1 -type f -regex '.*[.]\\(toml\\|jsonc?\\)'"
-    programs: set[str] = set()
+    in_variables = (value for name, value in _variables(subject) if _is_an_agents(subject, name))
+    programs = {program for value in in_variables for program in _programs_in(value)}
     notes: list[str] = []
-    for path in files.run("bash -c %s", find).stdout.splitlines():
-        settings = files.file(path).content.decode(errors="replace")
+    for path, settings in _settings_files(subject):
         _require_addresses_in(subject, path, settings)
         programs.update(_programs_in(settings))
         notes += _unknown_choices(subject, path, settings)
@@ -93,11 +97,39 @@ def check_the_agents_settings_files(subject: Subject, files: Host) -> str:
 @pytest.mark.clause("settings are readable")
 def check_the_agent_user_can_read_the_settings(subject: Subject) -> str:
     find = f"find {_SETTINGS_FILES} {_settings_folders(subject)} ! -readable -print -prune"
-    closed = ", ".join(dict.fromkeys(subject.as_agent("bash", "-c", find).stdout.splitlines()))
-    if re.search(r"\.(toml|jsonc?)(,|$)", closed) and not subject.is_from_first_release:
-        fail("the agents' settings", "files that the agent user can read", closed)
+    closed = subject.as_agent("bash", "-c", find).stdout.splitlines()
+    if any(map(_IS_SETTINGS.search, closed)) and not subject.is_from_first_release:
+        fail("the agents' settings", "files that the agent user can read", ", ".join(closed))
+    if subject.is_customized:
+        closed += subject.as_agent(*_FIND_OTHER_CLOSED_FILES).stdout.splitlines()
     # A team may keep another file for root alone, such as one with a mirror's password.
-    return f"note: the agent user cannot read {closed}, which then has no effect" if closed else ""
+    names = sorted({path for path in closed if not _FOR_ROOT_ALONE.match(path)})
+    shown = ", ".join(names[:_MOST_SHOWN]) + (" and more" if names[_MOST_SHOWN:] else "")
+    return f"note: the agent user cannot read {shown}, which then has no effect" if names else ""
+
+
+def _variables(subject: Subject) -> list[tuple[str, str]]:
+    """Those of a container's command, and those that a shell's start-up files add or change."""
+    own = subject.once("variables", lambda: subject.as_agent("/usr/bin/env", "-0").stdout)
+    entries = (entry.partition("=") for entry in (*own.split("\0"), *shell_variables(subject)))
+    return sorted({(name, value) for name, _, value in entries})
+
+
+def _is_an_agents(subject: Subject, variable: str) -> bool:
+    return variable.startswith(tuple(f"{agent.upper()}_" for agent in subject.manifest.agents))
+
+
+def _settings_files(subject: Subject) -> Iterator[tuple[str, str]]:
+    """The path and the text of each in the image, and of each that a hook puts in the home."""
+    places = [(subject.files, _settings_folders(subject))]
+    if "enter" in subject.manifest.hooks:
+        folders = " ".join(f"{contract.HOME}/.{{,config/}}{name}" for name in _recipes(subject))
+        # The turns write settings of their own into the home of the shared container.
+        places.append((subject.host(subject.start()), folders))
+    for host, folders in places:
+        find = f"find -L {folders} -maxdepth 1 -type f"
+        for path in filter(_IS_SETTINGS.search, host.run("bash -c %s", find).stdout.splitlines()):
+            yield path, host.file(path).content.decode(errors="replace")
 
 
 def _settings_folders(subject: Subject) -> str:
@@ -115,7 +147,7 @@ def _lost_defaults(subject: Subject, path: str, settings: str) -> list[str]:
 def _unknown_choices(subject: Subject, path: str, settings: str) -> Iterator[str]:
     """These are no failures, since a later version of the agent may know more."""
     for agent, turn in _recipes(subject).items():
-        if not path.startswith(f"/etc/{agent}"):
+        if not re.search(rf"/\.?{agent}[/-]", path):
             continue
         for name, value in _SETTING.findall(settings):
             if (known := turn.choices.get(name)) and value not in known:
@@ -177,5 +209,12 @@ def _doubts(subject: Subject, name: str, value: str) -> Iterator[str]:
         yield "NODE_ENV is production, so npm installs no project's devDependencies"
     elif (name, value) == ("TERM", "dumb"):
         yield "TERM is dumb, so agents and editors cannot draw on a terminal"
+    elif name == "TZ" and _is_a_missing_time_zone(subject, value):
+        yield "TZ names a time zone that the image lacks, so most programs use UTC"
     elif _NOT_EXPANDED.search(value) and not name.startswith(("PS", "PROMPT_", "BASH_FUNC_")):
         yield f"{name} holds a ~ or a $NAME that no shell has expanded"
+
+
+def _is_a_missing_time_zone(subject: Subject, value: str) -> bool:
+    zone = _TIME_ZONE.fullmatch(value)
+    return bool(zone and not subject.files.file(f"/usr/share/zoneinfo/{zone[1]}").exists)

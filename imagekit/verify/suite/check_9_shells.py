@@ -6,13 +6,16 @@ import pytest
 
 from imagekit import contract
 from imagekit.verify.suite.failures import describe, fail
+from imagekit.verify.suite.shells import in_shells, script
 from imagekit.verify.suite.subject import Subject
+from imagekit.verify.turn.everyday import failed_commands, failed_only_in
 
 # A team's shell start-up files may print a greeting, so PATH is printed between markers.
 _PRINT_PATH = 'echo "<PATH>$PATH</PATH>"'
 # `run` adds folders to PATH. A start-up file that holds a copy of the image's PATH would drop them.
 _LONGER_PATH = f"{contract.PATH}:/added/at/start"
 _QUOTE_IT = "(in a Dockerfile, put a $PATH that is meant for a start-up file in single quotes)"
+_ADD_IT_LAST = "(a profile must add its folder last, as in PATH=$PATH:FOLDER)"
 # These stop an install into the home. The tools' work sees them only in the image's ENV.
 _INSTALL_SETTINGS = (
     *("NPM_CONFIG_PREFIX", "npm_config_prefix"),
@@ -32,19 +35,29 @@ _USAGE_ERROR = re.compile(
     r"(?im)(unknown|unrecognized|unexpected) (option|argument)|invalid (choice|value)|^Positionals:"
 )
 _PRINTED_PATH = re.compile("<PATH>(.*)</PATH>")
+_PRINT_ALIASES = """for name in "${!BASH_ALIASES[@]}"; do
+    echo "<ALIAS>$name</ALIAS>"
+    word=${BASH_ALIASES[$name]%% *}
+    [[ $word == *[![:alnum:]_.-]* ]] || command -v "${word:-:}" || echo "<LACKS>$word</LACKS>"
+done
+echo "<OPTIONS>$-"
+"""
+_NO_SUCH_PROGRAM = (126, 127)
 
 
 @pytest.mark.clause("login shells")
 def check_login_shells_keep_path_and_folder(subject: Subject) -> str:
-    script = f'{_PRINT_PATH}; {_PRINT_SETTINGS}; echo "<PWD>$PWD</PWD>"'
-    script += '; echo "<CHARSET>$(locale charmap)</CHARSET>"'
-    shells = ("sh", "-ec", 'cd /tmp; bash -lc "$0"; sh -lc "$0"', script)
+    probe = f'{_PRINT_PATH}; {_PRINT_SETTINGS}; echo "<PWD>$PWD</PWD>"'
+    probe += '; echo "<CHARSET>$(locale charmap)</CHARSET>"'
+    shells = ("sh", "-ec", 'cd /tmp; bash -lc "$0"; sh -lc "$0"', probe)
     result = subject.as_agent("env", f"PATH={_LONGER_PATH}", *shells)
     paths = _PRINTED_PATH.findall(result.stdout)
     # Folders that a profile adds at the end hide nothing.
     if [f"{path}:".startswith(f"{_LONGER_PATH}:") for path in paths] != [True, True]:
         found = describe(result) if len(paths) < 2 else " ".join(paths)
-        fail("PATH in bash -l and sh -l", f"it to start with {_LONGER_PATH} {_QUOTE_IT}", found)
+        is_kept = len(paths) == 2 and all(_LONGER_PATH in path for path in paths)
+        advice = _ADD_IT_LAST if is_kept else _QUOTE_IT
+        fail("PATH in bash -l and sh -l", f"it to start with {_LONGER_PATH} {advice}", found)
     _require_usable_shell("a login shell", result.stdout)
     if charsets := set(re.findall("<CHARSET>(.*)</CHARSET>", result.stdout)) - {"UTF-8"}:
         fail("the charset of a login shell", "UTF-8, by a locale that the image has", min(charsets))
@@ -75,12 +88,12 @@ def _require_usable_shell(shell: str, stdout: str) -> None:
 
 @pytest.mark.clause("terminal")
 def check_an_interactive_shell_on_an_unknown_terminal(subject: Subject) -> str:
-    script = (
+    probe = (
         f"{_PRINT_PATH}; {_PRINT_SETTINGS}; test -t 0 && echo =$(tput colors) $(locale charmap)="
     )
-    script = f'echo "<PWD>$PWD</PWD>"; {script}'
+    probe = f'echo "<PWD>$PWD</PWD>"; {probe}'
     variables = {"TERM": "new", "PATH": _LONGER_PATH}
-    result = subject.run(subject.container("bash", "-ic", script, variables=variables), "--tty")
+    result = subject.run(subject.container("bash", "-ic", probe, variables=variables), "--tty")
     for path in _PRINTED_PATH.findall(result.stdout):
         if f":{_LONGER_PATH}:" not in f":{path}:":
             fail("PATH in an interactive bash", f"it to contain {_LONGER_PATH} {_QUOTE_IT}", path)
@@ -116,3 +129,25 @@ def check_aliases_and_functions_still_start_their_agents(subject: Subject) -> st
         elif subject.as_agent("bash", "-lic", f"{agent} --version || {agent} --help").returncode:
             notes.append(f"note: an interactive bash redefines {agent}, which then fails")
     return "; ".join(notes)
+
+
+@pytest.mark.clause("everyday commands")
+def check_start_up_files_leave_the_commands_working(subject: Subject) -> str:
+    """An alias, a function or a `ulimit` breaks a command with no variable that shows it."""
+    if not subject.is_customized:
+        pytest.skip("the image has no start-up file of a team's")
+    commands = script("commands.sh")
+    printed = in_shells(subject, commands + _PRINT_ALIASES)
+    plain = subject.as_agent("sh", "-c", commands).stdout if failed_commands(printed) else ""
+    notes = []
+    for name, status, output in failed_only_in(printed, plain):
+        # An alias such as find=fd takes other arguments on purpose.
+        is_replaced = f"<ALIAS>{name}</ALIAS>" in printed and status not in _NO_SUCH_PROGRAM
+        if not is_replaced and not subject.is_from_first_release:
+            fail(f"`{name}`", "it to work after a shell's start-up files too", output)
+        notes.append(f"`{name}` fails with its usual arguments after a shell's start-up files")
+    if lacked := sorted(set(re.findall("<LACKS>(.*)</LACKS>", printed))):
+        notes.append(f"an alias runs {', '.join(lacked)}, which the image lacks")
+    if re.search(r"<OPTIONS>\w*C", printed):
+        notes.append("noclobber is on, so `>` overwrites no file")
+    return "; ".join(f"note: {note}" for note in dict.fromkeys(notes))

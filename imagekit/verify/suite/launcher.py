@@ -12,6 +12,8 @@ _REPLACE_PROGRAM = 'rm "$1" && printf "%s" "$2" >"$1" && chmod 755 "$1"'
 _STAND_IN = """#!/bin/sh
 case $* in
 *--fail*) exit 7 ;;
+*--outer*) exec timeout --signal=KILL {seconds} /usr/local/bin/{agent} --inner ;;
+*--inner*) exec echo '[{token} inner]' ;;
 *--wait*)
     trap 'echo "[{token} signal]"; exit' TERM
     echo {token}
@@ -28,13 +30,15 @@ esac
 read -r line
 printf '[%s]' "{token} $(id -un)" "$@" "$line" "$PWD" "$HOME" "$PROBE" | tee /tmp/{token}
 echo '[{token} stderr]' >&2
+case $* in *argument) ;; *) echo '[{token} appended]' ;; esac
 """
 _LAUNCH = """mkdir -m 777 {token} && cd {token}
 echo 'a line' | PROBE=passed {agent} --version 'one argument' >stdout
 grep -q {token} stdout && echo '[{token} stdout]'
 grep -qvx '\\[{token}.*]' stdout && echo '[{token} more]'
 cat stdout /tmp/{token} 2>/dev/null
-{agent} --fail </dev/null >/dev/null 2>&1 || echo '[{token} failed]'
+{agent} --fail </dev/null >/dev/null 2>&1
+test $? != 7 || echo '[{token} failed]'
 """
 _SIGNAL = """{agent} --wait >/tmp/{token}.signal 2>&1 &
 while kill -0 $! && ! grep -qs {token} /tmp/{token}.signal; do sleep 0.1; done
@@ -45,6 +49,8 @@ cat /tmp/{token}.signal
 # A hook that reads the terminal itself would wait for ever.
 _TERMINAL_SECONDS = 60
 _TIMED_OUT = 124
+# A hook that holds a lock would keep an agent that its agent starts waiting for ever.
+_INNER_SECONDS = 15
 
 
 def try_launcher(subject: Subject, agent: str) -> list[str]:
@@ -56,7 +62,8 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
     if subject.files.run("test -s %s", program).rc:
         fail(program, "the agent's program", "an empty file, or none")
     token = secrets.token_hex(8)
-    stand_in = _STAND_IN.format(token=token)
+    patience = subject.allowing_for_emulation(_INNER_SECONDS)
+    stand_in = _STAND_IN.format(token=token, agent=agent, seconds=patience)
     subject.execute(subject.scratch, "sh", "-c", _REPLACE_PROGRAM, "sh", program, stand_in)
     result = subject.execute(subject.scratch, "sh", "-c", _LAUNCH.format(agent=agent, token=token))
     has_hook = "wrap" in subject.manifest.hooks
@@ -93,7 +100,17 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
         doubts.append("does not get the signal of `docker stop`, which ends only the hook")
     if f"[{token} more]" in seen:
         doubts.append(f"shares its stdout with {culprit}, whose text would spoil JSON output")
+    if has_hook and f"[{token} appended]" in seen:
+        doubts.append("gets more arguments after its caller's, which a subcommand may refuse")
+    # Once is enough, because a hook that blocks costs all of the time allowed.
+    if has_hook and agent == min(subject.manifest.agents) and not _nests(subject, agent, token):
+        doubts.append("cannot start an agent, because the hook refuses or waits for the first one")
     return doubts
+
+
+def _nests(subject: Subject, agent: str, token: str) -> bool:
+    result = subject.execute(subject.scratch, agent, "--outer")
+    return f"[{token} inner]" in result.stdout + result.stderr
 
 
 def _hears_a_stop(subject: Subject, agent: str, token: str) -> bool:

@@ -13,7 +13,7 @@ from types import ModuleType
 
 from imagekit.catalogue.turn import ToolCall, Turn
 from imagekit.errors import InputError
-from imagekit.verify.turn import driver, mock_provider, terminal, wire_formats
+from imagekit.verify.turn import driver, everyday, mock_provider, terminal, wire_formats
 
 # Seconds. A turn takes a few; this leaves room for several at once on a busy machine.
 TIME_LIMIT = 120.0
@@ -42,12 +42,14 @@ def turn_command(
     *,
     first_calls: Sequence[ToolCall] = (),
     with_ui: bool = False,
+    commands: str | None = None,
 ) -> list[str]:
     """The command that runs one turn. Run it as the agent user, in a container with no network.
 
     `key` is one of the recipe's key variables, by default its first. The mock provider asks for
     `first_calls` before the recipe's own. Turns of different agents may share a container at once.
     `with_ui` also starts the agent's terminal UI afterwards, if the recipe says how.
+    `commands` is the text of templates/verify/commands.sh, which the shell tool must then run too.
     """
     key = key or turn.first_key
     if key not in turn.providers:
@@ -71,8 +73,9 @@ def turn_command(
         time_limit=time_limit,
         settings_check=turn.settings_check.model_dump() if turn.settings_check else None,
         ui=ui,
+        commands=commands,
     )
-    python = _python_command(wire_formats, mock_provider, terminal, program=driver)
+    python = _python_command(wire_formats, mock_provider, terminal, everyday, program=driver)
     return [*python, json.dumps(asdict(plan))]
 
 

@@ -22,6 +22,7 @@ from string import Template
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from imagekit.verify.turn.everyday import FailedCommand, failed_commands, failed_only_in
 from imagekit.verify.turn.mock_provider import Exchange, MockProvider, Script
 from imagekit.verify.turn.terminal import try_ui
 from imagekit.verify.turn.wire_formats import Json
@@ -33,6 +34,7 @@ REPLY = "The check is done."
 CALL_HAD_NO_EFFECT = "the tool call had no effect on disk"
 PROOF_FILE = "proof.txt"
 _TAIL_BYTES = 4000
+_REASON_CHARACTERS = 200
 # A variable of extra headers chooses no provider, so it stays unless it would replace the key.
 _CREDENTIAL_HEADER = re.compile("authorization|api-key", re.IGNORECASE)
 
@@ -52,6 +54,7 @@ class Plan:
     time_limit: float
     settings_check: Json | None = None
     ui: Json | None = None
+    commands: str | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Evidence:
     # None if the agent had not ended by itself.
     status: int | None
     ui_fault: str | None = None
+    # The first everyday command that works in a plain shell, and not in the agent's shell tool.
+    failed_command: FailedCommand | None = None
 
 
 def fill(value: Any, placeholders: Mapping[str, str]) -> Any:
@@ -110,6 +115,9 @@ def _find_failed_step(plan: Plan, seen: Evidence) -> str | None:
             return f"the agent stopped before the call of the tool {name}"
     if not seen.has_effect:
         return CALL_HAD_NO_EFFECT if plan.calls else "the edit had no effect on disk"
+    if failed := seen.failed_command:
+        reason = " ".join(failed.output.split())[:_REASON_CHARACTERS]
+        return f"its shell tool cannot run `{failed.name}`, which works without the agent: {reason}"
     return None
 
 
@@ -192,6 +200,14 @@ def find_settings_fault(plan: Plan, root: Path) -> str | None:
     return f"it refuses the image's settings: {' '.join(found[0].split())}"
 
 
+def find_failed_command(script: Path, results: Path) -> FailedCommand | None:
+    printed = results.read_text(errors="replace") if results.is_file() else ""
+    if not failed_commands(printed):
+        return None
+    plain = subprocess.run(["/bin/sh", script], capture_output=True, errors="replace", check=False)
+    return next(iter(failed_only_in(printed, plain.stdout)), None)
+
+
 def run_turn(plan: Plan, root: Path) -> Evidence:
     """Runs the turn in the empty folder `root`, and leaves the agent's output in `root/output`."""
     work, scratch = root / "work", root / "scratch"
@@ -201,7 +217,13 @@ def run_turn(plan: Plan, root: Path) -> Evidence:
     token, key = secrets.token_hex(8), f"dummy-{secrets.token_hex(8)}"
     proof = work / PROOF_FILE
     placeholders = {"key": key, "prompt": PROMPT, "scratch": str(scratch), "token": token}
-    placeholders |= {"file": PROOF_FILE, "command": f"echo {token} > {shlex.quote(str(proof))}"}
+    tool_command = f"echo {token} > {shlex.quote(str(proof))}"
+    commands, results = scratch / "commands.sh", work / "commands.txt"
+    if plan.commands:
+        commands.write_text(plan.commands, encoding="utf-8")
+        # After the proof, because on a busy machine an agent may not wait for all of them.
+        tool_command += f"; /bin/sh {shlex.quote(str(commands))} > {shlex.quote(str(results))}"
+    placeholders |= {"file": PROOF_FILE, "command": tool_command}
     script = Script(REPLY, fill(plan.calls, placeholders), fill(plan.edit, placeholders), token)
     exchanges: list[Exchange] = []
     stop = threading.Event()
@@ -220,7 +242,8 @@ def run_turn(plan: Plan, root: Path) -> Evidence:
         command, env = fill(plan.command, placeholders), environment(plan, placeholders)
         status = run_agent(command, env, work, root / "output", plan.time_limit, stop)
         has_effect = proof.is_file() and token.encode() in proof.read_bytes()
-        seen = Evidence(key, list(exchanges), has_effect, status)
+        failed = find_failed_command(commands, results)
+        seen = Evidence(key, list(exchanges), has_effect, status, failed_command=failed)
         if not plan.ui or find_cause(plan, seen):
             return seen
         env |= {"TERM": "xterm-256color", **fill(plan.ui["env"], placeholders)}

@@ -41,9 +41,9 @@ check_git_settings() {
     for setting in user.name user.email; do
         [[ -n $(git config --default=unset $setting) ]] || note "git's $setting is empty, so each user must set it"
     done
-    if [[ -n ${GIT_CONFIG_GLOBAL-} ]] && ! can_write_or_create "${GIT_CONFIG_GLOBAL%/*}"; then
-        note "\`git config --global\` cannot write GIT_CONFIG_GLOBAL"
-    fi
+    # This takes the file's lock and changes nothing. Status 5 means that there is no such setting.
+    git config --global --unset probe.value 2>/dev/null || (($? == 5)) ||
+        note "\`git config --global\` cannot write ${GIT_CONFIG_GLOBAL:-~/.gitconfig}"
     # Under these names, such a path is only a pattern or is not used.
     check_no_path_in_root git < <(git config --get-regexp . | grep -vE '^(safe|include|includeif|alias|maintenance)\.')
     check_no_path_in_root git <<<"GIT_SSH_COMMAND ${GIT_SSH_COMMAND-}"

@@ -13,6 +13,9 @@ work_coreutils() {
     same ./list find . -name list
     tar -czf list.tgz list
     same $'b\na' tar -xzOf list.tgz
+    # One missing locale, even only in LC_TIME, makes most programs fall back to ASCII.
+    [[ $(printf '\303\251' | wc -m) == 1 ]] ||
+        fault "Programs read no UTF-8: LANG or an LC_ variable names another charset, or a locale that the image lacks"
     # The Compose examples idle with this one.
     same 124 sh -c 'timeout 0.01 /usr/bin/sleep infinity; echo $?'
 }
@@ -89,7 +92,7 @@ work_npm() {
     printf '#!/usr/bin/env node\nconsole.log("42")\n' >probe/probe.js
     echo '{}' >package.json
     local name path
-    npm config get cache userconfig cafile bin-links offline --logs-max=0 --no-update-notifier >settings
+    npm config get cache userconfig cafile bin-links offline omit --logs-max=0 --no-update-notifier >settings
     while IFS='=' read -r name path; do
         if [[ $name == cafile ]]; then
             check_ca "npm's cafile" "${path#null}"
@@ -98,6 +101,8 @@ work_npm() {
             [[ $path != false ]] || note "npm's bin-links is off, so an installed package gets no command"
         elif [[ $name == offline ]]; then
             [[ $path == false ]] || note "npm's offline is on, so it installs from no registry"
+        elif [[ $name == omit ]]; then
+            [[ $path != *optional* ]] || note "npm's omit is optional, so a package such as esbuild lacks its program"
         elif [[ -n $(find "$path/_cacache" -maxdepth 1 -type d ! -writable -print -quit 2>/dev/null) ]]; then
             fault "npm cannot write $path/_cacache, which another user filled"
         else

@@ -1,0 +1,86 @@
+"""The spec's hooks, where they meet more than the empty container of every other start."""
+
+import re
+from dataclasses import dataclass
+
+import pytest
+
+from imagekit import contract
+from imagekit.container import Volume
+from imagekit.verify.suite.failures import DID_NOT_START, describe, fail
+from imagekit.verify.suite.subject import Subject
+
+_NOT_FOUND = re.compile(r"(?m)([^\s:]+): (?:(?:command )?not found|No such file or directory)$")
+_NO_SUCH_COMMAND = re.compile(r"(?m): ([^\s:/]+): (?:command )?not found$")
+_NEW_REPOSITORY = """git init --quiet
+git -c user.name=verify -c user.email=verify@localhost -c core.hooksPath=/dev/null \\
+    commit --quiet --allow-empty --no-gpg-sign --message First"""
+_NEXT_HOOK = "=next-hook="
+# It reports a failure of `wrap` in the words that the entrypoint uses for `exit`.
+_LAUNCH = f"""echo {_NEXT_HOOK} >&2
+({{launch}}) >/dev/null || echo "the wrap hook failed with status $?" >&2
+echo {_NEXT_HOOK} >&2"""
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    status: int
+    stderr: str
+
+
+@pytest.mark.clause("restart")
+def check_a_stopped_container_starts_again(subject: Subject) -> None:
+    """The files that the `enter` hook made the first time are still there."""
+    if "enter" not in subject.manifest.hooks:
+        pytest.skip("the spec has no enter hook")
+    first, second = subject.run_twice(subject.container("true"))
+    # The clause `user` reports a failure of the first.
+    if second.returncode and not first.returncode:
+        fail("the enter hook", "it to work again after `docker restart`", describe(second))
+
+
+@pytest.mark.clause("in a repository")
+def check_the_hooks_in_a_repository(subject: Subject) -> str:
+    """A hook may do most of its work only there, and every other start has an empty workspace."""
+    if not subject.manifest.hooks:
+        pytest.skip("the spec has no hooks")
+    owner = subject.start(mounts=[Volume(None, contract.WORKSPACE)])
+    subject.execute(owner, contract.AS_AGENT, "sh", "-c", _NEW_REPOSITORY)
+    outcomes = _run_hooks(subject, f"--volumes-from={owner}")
+    if any(outcome.status for outcome in outcomes.values()):
+        # Other clauses report a hook that fails without a repository too.
+        broken = {hook for hook, outcome in _run_hooks(subject).items() if outcome.status}
+        outcomes = {hook: outcome for hook, outcome in outcomes.items() if hook not in broken}
+    notes = (_judge(subject, hook, outcome) for hook, outcome in outcomes.items())
+    return "; ".join(filter(None, notes))
+
+
+def _run_hooks(subject: Subject, *options: str) -> dict[str, _Outcome]:
+    """One start, with one launch of an agent if there is a `wrap` hook."""
+    hooks, agent = subject.manifest.hooks, next(iter(subject.manifest.agents), None)
+    launch = f"{agent} --version || {agent} --help" if agent and "wrap" in hooks else "true"
+    result = subject.shell(_LAUNCH.format(launch=launch), *options)
+    outcomes = {}
+    # A failure of `enter` leaves no output of the other two.
+    for hook, stderr in zip(
+        ("enter", "wrap", "exit"), result.stderr.split(_NEXT_HOOK), strict=False
+    ):
+        reported = re.search(rf"the {hook} hook failed with status (\d+)", stderr)
+        status = result.returncode if hook == "enter" else int(reported[1] if reported else 0)
+        if hook in hooks:
+            outcomes[hook] = _Outcome(status, stderr)
+    return outcomes
+
+
+def _judge(subject: Subject, hook: str, outcome: _Outcome) -> str:
+    if not outcome.status:
+        lacked = ", ".join(dict.fromkeys(_NO_SUCH_COMMAND.findall(outcome.stderr)))
+        return lacked and f"note: the {hook} hook runs {lacked}, which the image lacks"
+    *_, missing = ["", *_NOT_FOUND.findall(outcome.stderr)]
+    # One with a path may be the project's, or be mounted.
+    is_of_the_image = missing and "/" not in missing and outcome.status in DID_NOT_START
+    if is_of_the_image and not subject.is_from_first_release:
+        fail(f"the {hook} hook", "it to work in a git repository", outcome.stderr)
+    # A real one has remotes and files, which the hook may rightly need.
+    without = missing and f", without {missing}"
+    return f"note: the {hook} hook fails in a new git repository{without}"
