@@ -134,9 +134,11 @@ def test_the_exit_hook_runs_however_the_command_ends(hooked, home, log, command,
 
 def test_on_a_terminal_ctrl_c_reaches_the_command_once(hooked, tmp_path):
     host = host_that_runs(hooked, tmp_path)
-    script = (
-        'trap "echo caught" INT; echo ready; until read word; do :; done; echo got $word; exit 3'
-    )
+    # dash would put off the trap until a line is typed, if the signal came just before `read`.
+    script = """
+        trap "echo caught; caught=1" INT; echo ready; until [ $caught ]; do sleep 0.1; done
+        until read word; do :; done; echo got $word; exit 3
+    """
     with host.terminal("--", "sh", "-c", script) as screen:
         screen.wait_for("ready")
         screen.child.sendintr()
