@@ -276,7 +276,8 @@ def locked_repositories(references: Sequence[str]) -> Iterator[None]:
 
 def _repository_of(reference: str) -> str:
     parsed = Reference.parse(reference) or Reference(reference)
-    return f"{parsed.registry}/{parsed.path}"
+    # `debian` is short for `docker.io/library/debian`.
+    return f"{parsed.registry}/{parsed.path.removeprefix('library/')}"
 
 
 def common_build_options(request: BuildRequest) -> list[str]:

@@ -82,6 +82,21 @@ class Options:
                 merged[name] = value
         return Options(**merged)
 
+    def added_since(self, earlier: "Options") -> "Options":
+        """What is new in these options, which were once `earlier`."""
+        before = earlier.as_data()
+        added: dict[str, Any] = {}
+        for name, value in self.as_data().items():
+            old = before.get(name, ())
+            if not isinstance(value, list | tuple):
+                added[name] = None if value == old else value
+            # An engine's flag may be repeated with another value, so only the old start is dropped.
+            elif name == "docker_arg":
+                added[name] = list(value[len(old) :] if value[: len(old)] == old else value)
+            else:
+                added[name] = [each for each in value if each not in old]
+        return Options.from_data(added)
+
     def as_flags(self) -> list[str]:
         flags = []
         for name, value in self.as_data().items():

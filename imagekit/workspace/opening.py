@@ -58,6 +58,7 @@ def open_project(engine: Engine, asked: OpenRequest) -> int:
         saving.forget(store)
         return 0
     to_save = saving.savable(asked.options) if asked.save else None
+    to_forget = saving.to_forget(store) if asked.forget else None
     saved = Options() if asked.forget else store.read().options
     options = _with_defaults(saved, asked.options)
     workspace = mount_in_place(repository.top, share_home=options.share_home)
@@ -88,8 +89,8 @@ def open_project(engine: Engine, asked: OpenRequest) -> int:
     request = make_request(options)
     if asked.patch:
         check_host_state(request, repository)
-    if asked.forget:
-        saving.forget(store)
+    if to_forget:
+        saving.forget(store, to_forget)
     if to_save:
         saving.save(store, to_save, repository)
     elif saved.as_data():

@@ -134,8 +134,7 @@ def _versions(file: Path) -> list[tuple[int, int] | None]:
 
 def _version(file: Path) -> tuple[int, int] | None:
     status = file.stat() if file.exists() else None
-    # An empty file holds no work. A shell's `>` or mktemp may have made it for this command.
-    return (status.st_ino, status.st_mtime_ns) if status and status.st_size else None
+    return (status.st_ino, status.st_mtime_ns) if status else None
 
 
 def _write(report: dict[str, str], file: Path) -> None:

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -52,11 +53,23 @@ def shown(options: Options) -> str:
     return shlex.join(options.as_flags())
 
 
-def forget(store: Store) -> None:
+def forget(store: Store, seen: Options | None = None) -> None:
+    """With `seen`, the options that were saved when the command began, later ones stay."""
+    kept = Options()
     if os.path.lexists(store.file):
         with store.editing(even_if_damaged=True) as saved:
-            saved.options = Options()
-    note("This project now has no saved options or rules.")
+            saved.options = kept = saved.options.added_since(seen or saved.options)
+    if kept.as_data():
+        note(f"This project now has only what another command saved meanwhile: {shown(kept)}")
+    else:
+        note("This project now has no saved options or rules.")
+
+
+def to_forget(store: Store) -> Options:
+    """The saved options. A damaged file has none, and `forget` repairs it."""
+    with suppress(InputError):
+        return store.read().options
+    return Options()
 
 
 def doubts(saved: Options, typed: Options, repository: Repository) -> Iterator[Subject]:

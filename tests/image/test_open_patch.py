@@ -215,3 +215,14 @@ def test_the_patch_is_made_though_the_images_name_has_moved(slim, host, tmp_path
         run("docker", "buildx", "build", "--load", f"--tag={image}", "-", stdin=other)
         opened.communicate("go\n")
     assert "b/new" in patch.read_text()
+
+
+@pytest.mark.slow
+def test_an_empty_patch_that_another_open_wrote_meanwhile_stays(host, tmp_path):
+    patch = f"--patch={tmp_path / 'out.diff'}"
+    with host.started(patch, "sh", "-c", "echo 1 >first; echo ready; read go") as first:
+        host.launch(patch, "true")
+        first.communicate("go\n")
+    assert (tmp_path / "out.diff").read_text() == ""
+    [other] = tmp_path.glob("out-*.diff")
+    assert "b/first" in other.read_text()

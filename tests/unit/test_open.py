@@ -262,3 +262,10 @@ def test_a_time_zone_is_found_by_its_link_or_in_its_file(tmp_path):
     Path("link").symlink_to("zoneinfo/Asia/Tokyo")
     settings = (":Asia/Tokyo", f":{tmp_path}/link", f"{tmp_path}/copy", f"{tmp_path}/absent")
     assert list(map(host.time_zone, settings)) == ["Asia/Tokyo", "Asia/Tokyo", "JST-9", None]
+
+
+def test_options_that_were_added_since_an_earlier_time():
+    earlier = Options(memory="1g", cpus="1", allow=["a.test"], docker_arg=["--dns", "10.0.0.1"])
+    later = Options(cpus="2", allow=["b.test"], docker_arg=["--dns", "10.0.0.2"], ssh_agent=True)
+    assert (earlier | later).added_since(earlier) == later
+    assert earlier.added_since(earlier) == Options()

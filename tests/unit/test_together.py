@@ -13,6 +13,7 @@ import pytest
 from imagekit import flock
 from imagekit.buildlog import run_build
 from imagekit.engine import BuildRequest, Docker, EngineInfo
+from imagekit.engine.base import locked_repository
 from imagekit.files import write_whole
 from imagekit.folder import FILE_LIST, drift, text_file, write_folder
 from imagekit.init import init
@@ -106,6 +107,16 @@ def test_later_builds_do_not_overtake_one_that_waits_to_run_alone(waiting):
             assert waiting.acquire(timeout=30)
         may_end.set()
     assert started == ["first", "alone", "later"]
+
+
+def test_two_spellings_of_one_repository_share_a_lock(waiting):
+    def lock_the_other():
+        with locked_repository("docker.io/library/imagekit-test-spelt:two"):
+            pass
+
+    with ThreadPoolExecutor() as pool, locked_repository("imagekit-test-spelt:one"):
+        pool.submit(lock_the_other)
+        assert waiting.acquire(timeout=30)
 
 
 def python(program, **options):
