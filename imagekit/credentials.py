@@ -37,11 +37,12 @@ class State(Model):
     # On macOS the login is in the Keychain. This command prints a token to pass instead.
     keychain_fix: str | None = None
 
-    def is_moved(self, host: Mapping[str, str]) -> bool:
-        """Whether a variable of this host makes the agent use another folder."""
+    def is_moved(self, host: Mapping[str, str], home: str = "~") -> bool:
+        """Whether one of the variables in `host` makes the agent use another folder."""
         # The variable names the folder or one of its parents, and is often set to its default.
         chosen = host.get(self.moved_by or "")
-        return bool(chosen) and not (Path.home() / self.folder).is_relative_to(chosen or "")
+        usual = Path(home, self.folder).expanduser()
+        return bool(chosen) and not usual.is_relative_to(chosen or "")
 
 
 class Credentials(Model):

@@ -100,7 +100,7 @@ class Turn(Model):
     # wildcard. The proxy variables and the keys of `providers` are always unset.
     unset: tuple[str, ...] = ()
     settings_check: SettingsCheck | None = None
-    # The known values of each setting that the turn overrides, in the agent's files in /etc.
+    # The known values of each setting that the turn overrides, in the agent's files or variables.
     choices: Mapping[str, tuple[str, ...]] = {}
     # Those of `unset` that the agent takes for an address even when they are empty.
     never_empty: tuple[str, ...] = ()

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Commands that agents run all the time, in forms that change no file. `verify` runs this text in a
+# Commands that agents run all the time, in forms that leave no trace. `verify` runs this text in a
 # login shell and in each agent's shell tool. It prints a record for each command that fails.
 #
 # Each command is written out, because a shell expands no alias in a variable.
@@ -19,4 +19,12 @@ failed() {
     output=$(python3 -c 'import json' 2>&1) || failed python3
     output=$(node -e 'require("fs")' 2>&1) || failed node
     output=$(npm prefix --logs-max=0 --no-update-notifier 2>&1) || failed npm
+    # With -i, these ask a question that no agent answers, and may still exit 0.
+    if trial=$(mktemp --directory 2>/dev/null); then
+        echo text >"$trial/full" && : >"$trial/copied" && : >"$trial/moved"
+        output=$(cp "$trial/full" "$trial/copied" 2>&1 && test -s "$trial/copied") || failed cp
+        output=$(mv "$trial/full" "$trial/moved" 2>&1 && test -s "$trial/moved") || failed mv
+        output=$(rm "$trial/moved" 2>&1 && test ! -e "$trial/moved") || failed rm
+        /usr/bin/rm -r "$trial"
+    fi
 } </dev/null

@@ -163,6 +163,16 @@ def test_verify_starts_each_command_and_runs_the_checks_in_order(team):
 
 
 @pytest.mark.slow
+def test_a_tool_that_prints_neither_version_nor_help_gets_a_note(image):
+    damage = f"""
+        RUN cd {contract.TOOLS_FOLDER}/go/bin && echo 'test "$1" = version' >>go \\
+            && echo 'exit 1' >>gofmt
+    """
+    table = imagekit("verify", image.derive(damage)).stdout
+    assert re.search(r"ok +tool go +note: .*--version and --help fail for gofmt\n", table)
+
+
+@pytest.mark.slow
 def test_a_broken_tool_and_a_failing_check_fail_verify(image):
     damage = f"""
         RUN cd {contract.TOOLS_FOLDER} && rm -r cowsay/node_modules/yargs tabulate/venv/lib

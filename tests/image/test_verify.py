@@ -10,7 +10,7 @@ from imagekit import catalogue, contract
 from imagekit.lock.shipped import shipped_lock
 from tests.support.commands import IMAGEKIT, docker, imagekit, write_script
 from tests.support.containers import wait_until
-from tests.support.verifying import failures
+from tests.support.verifying import failures, require_failures
 
 
 def test_the_default_image_passes_with_its_five_agents(full_image, tmp_path):
@@ -123,3 +123,14 @@ def test_its_containers_end_when_it_is_killed(slim):
         wait_until(lambda: len(docker(*running).stdout.split()) >= 3, "its containers")
         os.killpg(command.pid, signal.SIGKILL)
     wait_until(lambda: not docker(*running, "--all").stdout, "its containers to be removed")
+
+
+@pytest.mark.slow
+def test_a_home_that_a_step_made_again_as_root_fails(slim):
+    image = slim.derive(f"RUN rmdir {contract.HOME} && mkdir {contract.HOME}")
+    require_failures(image, {"folders": f"only root can write: .*found {contract.HOME}$"})
+
+
+@pytest.mark.slow
+def test_an_image_does_not_pass_as_an_older_one_by_losing_its_manifest(slim):
+    assert contract.MANIFEST in failures(slim.derive(f"RUN rm {contract.MANIFEST}"))["manifest"]

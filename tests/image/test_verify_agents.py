@@ -172,3 +172,32 @@ def test_a_server_that_a_variable_names_must_be_there(full):
     server = '{"mcp": {"docs": {"type": "local", "command": ["uvx", "docs"]}}}'
     report = report_of(full.derive(f"ENV OPENCODE_CONFIG_CONTENT='{server}'"), "--quick", status=0)
     assert "a hook or server needs uvx, which" in notes_of(report)["agents' settings"]
+
+
+def test_what_would_hide_a_users_key_or_login_gets_a_note(full):
+    settings = f"""
+        ENV AIDER_ANTHROPIC_API_KEY=dummy-baked CLAUDE_CONFIG_DIR={contract.HOME}/.config/claude
+        ENV XDG_DATA_HOME={contract.HOME}/.local/share OPENCODE_PERMISSION='{{"bash": "allowed"}}'
+        RUN mkdir -p /etc/claude-code && cd /etc/claude-code \\
+            && echo '{{"apiKeyHelper": "/usr/local/bin/team-key"}}' >managed-settings.json
+    """
+    assert notes_of(report_of(full.derive(settings), "--quick", status=0)) == {
+        "variables": "note: AIDER_ANTHROPIC_API_KEY is set, and may outrank a user's key;"
+        " note: CLAUDE_CONFIG_DIR hides a login that is mounted at ~/.claude;"
+        " note: opencode may refuse its bash, which is none of allow, ask, deny",
+        "agents' settings": "note: a hook or server needs /usr/local/bin/team-key,"
+        " which cannot be run",
+    }
+
+
+def test_an_option_that_a_wrap_hook_adds_must_not_swallow_the_next_word(tmp_path):
+    def image_with(option):
+        spec = f"""
+        agents: [claude]
+        hooks: {{wrap: [sh, -c, 'exec "$0" {option} "$@"']}}
+        """
+        return build_image(tmp_path, spec, "imagekit-test:turns")
+
+    require_failures(image_with("--add-dir /etc"), {"turn claude": "write it as --NAME=VALUE"})
+    report = report_of(image_with("--add-dir=/etc"), status=0)
+    assert report["agents"]["claude"]["status"] == "proven"

@@ -71,3 +71,29 @@ def test_a_profile_that_puts_a_folder_first_on_path_is_told_to_put_it_last(slim)
     image = slim.derive("RUN echo 'PATH=/opt/team/bin:$PATH' >/etc/profile.d/team.sh")
     failed = require_failures(image, {"login shells": re.escape("PATH=$PATH:FOLDER")})
     assert "single quotes" not in failed["login shells"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("if [ -t 0 ]; then tmux new -A; exit; fi", "on a terminal: .*tmux: command not found"),
+        ("case $- in *i*) PATH=/usr/bin;; esac", "an interactive login shell: .*found /usr/bin$"),
+    ],
+)
+def test_what_a_profile_does_only_for_a_person_is_tried_too(slim, line, cause):
+    image = slim.derive(f"RUN echo '{line}' >/etc/profile.d/team.sh")
+    require_failures(image, {"login shells": cause})
+
+
+def test_a_profile_that_replaces_a_key_or_asks_a_question_gets_a_note(slim):
+    settings = r"""
+        COPY <<'EOF' /etc/profile.d/team.sh
+        export OPENAI_API_KEY="$TEAM_KEY" GEMINI_API_KEY="${GEMINI_API_KEY:-$TEAM_KEY}"
+        alias rm='rm -i' cp='cp -i' mv='mv -v'
+        if [ -t 0 ]; then read -r name; fi
+EOF
+    """
+    notes = notes_of(report_of(slim.derive(settings), status=0))
+    assert notes.keys() == {"login shells", "everyday commands"}
+    assert re.search("ends, waits or .*replaces the user's OPENAI_API_KEY$", notes["login shells"])
+    assert re.findall("`(.*?)` fails", notes["everyday commands"]) == ["cp", "rm"]

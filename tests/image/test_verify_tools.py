@@ -5,6 +5,7 @@ import re
 import pytest
 
 from imagekit import contract
+from tests.support.commands import build_image
 from tests.support.verifying import CA_STORE, NEW_CA, notes_of, report_of, require_failures
 
 pytestmark = pytest.mark.slow
@@ -223,3 +224,32 @@ def test_settings_that_verify_overrides_or_that_have_no_effect_get_a_note(slim):
     assert notes.keys() == expected.keys()
     for clause, note in expected.items():
         assert re.search(note, notes[clause])
+
+
+def test_git_settings_that_hold_only_in_the_workspace_are_tried_there(slim):
+    settings = """
+        RUN git config --system includeIf.gitdir:/workspace/.path /etc/gitconfig-work
+        RUN git config --file /etc/gitconfig-work {}
+    """
+    broken = slim.derive(settings.format("diff.external difft"))
+    require_failures(broken, {"git works": "diff.external runs difft, which the image lacks"})
+    assert not notes_of(report_of(slim.derive(settings.format("pull.rebase true")), status=0))
+
+
+def test_a_cache_outside_the_home_and_omitted_dev_dependencies_get_a_note(slim):
+    settings = """
+        RUN install -d -m 1777 /var/cache/team
+        ENV NPM_CONFIG_CACHE=/var/cache/team NPM_CONFIG_OMIT=dev
+    """
+    assert notes_of(report_of(slim.derive(settings), status=0)) == {
+        "--read-only": "note: what writes to /var/cache/team needs a mount there",
+        "npm works": "note: npm's omit is dev, so it installs no project's devDependencies",
+    }
+
+
+def test_a_tool_whose_install_script_did_not_run_fails_and_names_the_key(tmp_path):
+    spec = "agents: []\ntools: [{{npm: bun@1.5.0, bin: bun, install_scripts: [{}]}}]"
+    image = build_image(tmp_path, spec.format(""), "imagekit-test:once")
+    require_failures(image, {"tool bun": "under `install_scripts`.*postinstall script was not run"})
+    image = build_image(tmp_path, spec.format("bun"), "imagekit-test:once")
+    assert not notes_of(report_of(image, status=0))

@@ -6,7 +6,8 @@ providers:
   ANTHROPIC_AUTH_TOKEN: *anthropic
   CLAUDE_CODE_OAUTH_TOKEN: *anthropic
 # Not --dangerously-skip-permissions: claude refuses that as root, and managed settings may forbid it.
-headless: [-p, $prompt, --allowedTools=Bash]
+# The prompt is first, as a subcommand would be, so an option that a wrap hook adds must not swallow it.
+headless: [$prompt, -p, --allowedTools=Bash]
 env:
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
   CLAUDE_CODE_MAX_RETRIES: "0"

@@ -32,6 +32,8 @@ unset:
   - GOOGLE_GENERATIVE_AI_API_KEY
   - OPENCODE_API_KEY
   - OPENCODE_AUTH_CONTENT
+choices:
+  bash: [allow, ask, deny]
 never_empty: [ANTHROPIC_BASE_URL, OPENAI_BASE_URL]
 settings_check:
   arguments: [debug, config]

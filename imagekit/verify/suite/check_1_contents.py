@@ -23,6 +23,15 @@ def check_base_is_debian_with_glibc(subject: Subject, files: Host) -> str:
     return f"Debian {output_of(files, 'cat /etc/debian_version')}, {platform}"
 
 
+@pytest.mark.clause("manifest")
+def check_the_manifest_was_not_deleted(files: Host) -> None:
+    """Without it, the image would be judged by the first release's milder rules."""
+    if not files.file(f"{contract.KIT_FOLDER}/entrypoint").exists:
+        pytest.skip("the image may be older than manifests")
+    if not files.file(contract.MANIFEST).exists:
+        fail(contract.MANIFEST, "the file that says what the image holds", "none")
+
+
 @pytest.mark.clause("ENTRYPOINT")
 def check_the_entrypoint_is_the_kits(subject: Subject) -> str | None:
     """A wrapper runs as root on the user's mounts, and no check can tell what it does to them."""
@@ -112,6 +121,9 @@ def check_folders_start_empty(files: Host) -> None:
         if not files.file(folder).is_directory:
             fail(folder, "a folder", "none")
         expect(f"the content of {folder}", "", output_of(files, f"ls -A {folder}"))
+    # A new volume gets the folder's owner, and under --user the entrypoint cannot change that.
+    find = f"find {contract.HOME} {contract.WORKSPACE} -maxdepth 0 -uid 0 ! -perm /022"
+    require_nothing_found("without `chown agent:`, folders that only root can write", files, find)
     expect("the working folder", contract.WORKSPACE, output_of(files, "pwd"))
     expect("XDG_CONFIG_HOME", "unset", output_of(files, 'echo "${XDG_CONFIG_HOME-unset}"'))
 

@@ -14,6 +14,10 @@ from imagekit.verify.suite.subject import SESSION_ID, Subject
 from imagekit.verify.turn import TIME_LIMIT, read_outcome, turn_command
 from imagekit.verify.turn.driver import CALL_HAD_NO_EFFECT
 
+_WRAP_HINT = (
+    "If the wrap hook adds an option, write it as --NAME=VALUE, or it may swallow the next word."
+)
+
 
 @pytest.mark.slow
 @pytest.mark.clause("agent {agent}")
@@ -52,7 +56,8 @@ def check_agent_completes_a_turn(subject: Subject, agent: str) -> str:
         " in the spec."
     )
     summary = f"{agent} did not complete a turn as uid {SESSION_ID}: {cause}"
-    lines = [summary, *output.splitlines(), opt_out]
+    hints = [_WRAP_HINT] if "wrap" in subject.manifest.hooks else []
+    lines = [summary, *output.splitlines(), *hints, opt_out]
     pytest.fail("\n".join(lines), pytrace=False)
 
 

@@ -13,6 +13,7 @@ from imagekit.verify.suite.failures import (
     describe,
     expect,
     fail,
+    output_of,
     require_output,
 )
 from imagekit.verify.suite.subject import Subject
@@ -25,6 +26,12 @@ _CMD_SECONDS = 5
 _IN_A_MOUNT = re.compile(rf"{contract.WORKSPACE}|{contract.HOME}|(?<![\w/.-])(\./|[\w-]+\.sh: )")
 _STOP_SECONDS = 20
 _KILLED = 137
+# A team opens a folder to every user because some tool writes there, such as a cache.
+_FIND_OPENED_FOLDERS = (
+    "find / -xdev -regextype egrep"
+    f" -regex '/(usr|run|dev|tmp|var/tmp)|{contract.HOME}|{contract.WORKSPACE}' -prune"
+    " -o -type d -perm -o+w -print -prune"
+)
 
 
 @pytest.mark.clause("user")
@@ -116,7 +123,10 @@ def check_a_hardened_start(subject: Subject) -> str:
     )
     expected = f"agent 4242 1000 {contract.HOME}"
     require_output("a read-only root and three capabilities", expected, result)
-    return "; ".join(f"note: {note}" for note in probes if note in result.stderr)
+    notes = [note for note in probes if note in result.stderr]
+    if subject.is_customized and (opened := output_of(subject.files, _FIND_OPENED_FOLDERS).split()):
+        notes.append(f"what writes to {', '.join(sorted(opened))} needs a mount there")
+    return "; ".join(f"note: {note}" for note in notes)
 
 
 @pytest.mark.clause("--group-add")

@@ -1,5 +1,7 @@
 """What the spec added: its tools, and its own checks."""
 
+import re
+
 import pytest
 
 from imagekit import contract
@@ -10,6 +12,8 @@ from imagekit.verify.suite.subject import Subject
 # Seconds after which a command that still runs, as a server would, counts as started.
 _PATIENCE = 10
 _OUTPUT_LINES = 20
+_STILL_RUNNING = (124, 137)
+_NEEDS_ITS_SCRIPT = re.compile(r"(?i)post-?install|install script|ignore-scripts")
 
 
 @pytest.mark.clause("tool {tool}")
@@ -23,14 +27,28 @@ def check_each_command_of_a_tool_starts(subject: Subject, tool: str) -> str:
         on_path = output_of(subject.files, f'readlink "$(command -v {command})"')
         if on_path != f"{folder}/{command}" or subject.files.run("test -s %s", on_path).rc:
             fail(command, f"a link on PATH to the program of {tool}", "another file, or none")
-        # Not every program has --version, so a refusal of the option counts as a start.
-        seconds = subject.allowing_for_emulation(_PATIENCE)
-        start = f'cd "$(mktemp -d)" && timeout --kill-after=2 {seconds} "$0" --version'
-        result = subject.as_agent("sh", "-c", start, command)
+    summary = f"{subject.manifest.tools[tool].version}: {', '.join(commands)}"
+    # Not every program has these options, so a refusal of them counts as a start.
+    if refusing := [command for command in commands if not _answers(subject, command)]:
+        return f"note: {summary}; --version and --help fail for {', '.join(refusing)}"
+    return summary
+
+
+def _answers(subject: Subject, command: str) -> bool:
+    """Whether it prints its version or its help. The clause fails if it cannot even be loaded."""
+    seconds = subject.allowing_for_emulation(_PATIENCE)
+    start = f'cd "$(mktemp -d)" && timeout --kill-after=2 {seconds} "$0" "$1"'
+    for argument in ("--version", "--help", "version"):
+        result = subject.as_agent("sh", "-c", start, command, argument)
         is_load_error = result.returncode and LOAD_ERROR.search(result.stderr)
-        if result.returncode in DID_NOT_START or is_load_error:
+        if argument == "--version" and (result.returncode in DID_NOT_START or is_load_error):
             fail(f"starting {command}", "it to load", describe(result))
-    return f"{subject.manifest.tools[tool].version}: {', '.join(commands)}"
+        if result.returncode in (0, *_STILL_RUNNING):
+            return True
+    if _NEEDS_ITS_SCRIPT.search(describe(result)):
+        expected = "it to work (name its package under `install_scripts`)"
+        fail(f"starting {command}", expected, describe(result))
+    return False
 
 
 @pytest.mark.slow

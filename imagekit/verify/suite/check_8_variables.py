@@ -16,6 +16,8 @@ from imagekit.verify.suite.shells import shell_variables
 from imagekit.verify.suite.subject import Subject
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
+_NAMES_A_KEY = re.compile(r"\w+_(KEY|TOKEN)")
+_NAMES_A_COMMAND = re.compile(r"command|notify|\w+Helper|aws(AuthRefresh|CredentialExport)")
 # In TOML or in JSON with comments: a key and its text (of a list, the first), another text, or a
 # comment. Matching the last two keeps them from being taken for the first.
 _SETTING = re.compile(
@@ -71,6 +73,7 @@ def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
             _require_address(subject, name, value.strip())
         elif _is_an_agents(subject, name):
             _require_addresses_in(subject, name, value)
+            notes += _unknown_choices(subject, name, value)
         notes += _doubts(subject, name, value) if value else ()
     return "; ".join(f"note: {note}" for note in dict.fromkeys(notes))
 
@@ -85,7 +88,7 @@ def check_the_agents_settings_files(subject: Subject) -> str:
     for path, settings in _settings_files(subject):
         _require_addresses_in(subject, path, settings)
         programs.update(_programs_in(settings))
-        notes += _unknown_choices(subject, path, settings)
+        notes += (f"note: {doubt}" for doubt in _unknown_choices(subject, path, settings))
         if not subject.is_from_first_release and (lost := _lost_defaults(subject, path, settings)):
             notes.append(f"note: {path} has lost the kit's {', '.join(lost)}")
     probe = ("sh", "-c", _PRINT_MISSING, "sh", *sorted(programs))
@@ -144,20 +147,20 @@ def _lost_defaults(subject: Subject, path: str, settings: str) -> list[str]:
     return [name for name in _TURNED_OFF.findall(defaults) if name not in settings]
 
 
-def _unknown_choices(subject: Subject, path: str, settings: str) -> Iterator[str]:
-    """These are no failures, since a later version of the agent may know more."""
+def _unknown_choices(subject: Subject, place: str, settings: str) -> Iterator[str]:
+    """Of a file or a variable. They are no failures, since a later version may know more."""
     for agent, turn in _recipes(subject).items():
-        if not re.search(rf"/\.?{agent}[/-]", path):
+        if not re.search(rf"/\.?{agent}[/-]|^{agent.upper()}_", place):
             continue
         for name, value in _SETTING.findall(settings):
             if (known := turn.choices.get(name)) and value not in known:
-                yield f"note: {agent} may refuse its {name}, which is none of {', '.join(known)}"
+                yield f"{agent} may refuse its {name}, which is none of {', '.join(known)}"
 
 
 def _programs_in(settings: str) -> Iterator[str]:
-    """Of hooks and MCP servers: the first word of each command, and the script that it runs."""
+    """Of hooks, helpers and MCP servers: the first word of each command, and its script."""
     for name, value in _SETTING.findall(settings):
-        if name == "command":
+        if _NAMES_A_COMMAND.fullmatch(name):
             yield from _PROGRAM.findall(value)
 
 
@@ -167,6 +170,12 @@ def _recipes(subject: Subject) -> dict[str, Turn]:
         return {agent.name: turn for agent in baked if (turn := read_turn(agent))}
 
     return subject.once("recipes", read)
+
+
+def _is_unset(subject: Subject, variable: str) -> bool:
+    """Whether a turn runs without it."""
+    recipes = _recipes(subject).values()
+    return any(fnmatchcase(variable, pattern) for turn in recipes for pattern in turn.unset)
 
 
 def _is_a_providers_address(subject: Subject, variable: str) -> bool:
@@ -194,9 +203,14 @@ def _require_addresses_in(subject: Subject, place: str, settings: str) -> None:
 
 
 def _doubts(subject: Subject, name: str, value: str) -> Iterator[str]:
-    moved = [a.name for a in subject.manifest.credentials() if a.state and a.state.moved_by == name]
+    states = {a.name: a.state for a in subject.manifest.credentials() if a.state}
+    moved = [a for a, state in states.items() if state.is_moved({name: value}, contract.HOME)]
     if moved and not f"{value}/".startswith(f"{contract.HOME}/"):
         yield f"{name} is outside the home, whose volume then keeps no login of {moved[0]}"
+    elif moved:
+        yield f"{name} hides a login that is mounted at ~/{states[moved[0]].folder}"
+    elif _NAMES_A_KEY.fullmatch(name) and name not in subject.keys and _is_unset(subject, name):
+        yield f"{name} is set, and may outrank a user's key"
     elif _IN_ROOTS_HOME.search(value):
         yield f"{name} names a path in /root, which the agent user cannot enter"
     elif name.upper() in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"):

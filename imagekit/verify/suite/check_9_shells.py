@@ -1,6 +1,7 @@
 """Login and interactive shells, which read a team's start-up files."""
 
 import re
+from collections.abc import Iterator
 
 import pytest
 
@@ -30,6 +31,7 @@ _START_ALONE = """cd "$(mktemp --directory --tmpdir=/tmp)" || exit
 HOME=$PWD timeout --signal=KILL "$0" bash -lic "$1" </dev/null >output 2>&1
 status=$?; cat output; exit $status"""
 _ALIAS_SECONDS = 20
+_LOGIN_SECONDS = 30
 # opencode prints only its usage.
 _USAGE_ERROR = re.compile(
     r"(?im)(unknown|unrecognized|unexpected) (option|argument)|invalid (choice|value)|^Positionals:"
@@ -65,7 +67,42 @@ def check_login_shells_keep_path_and_folder(subject: Subject) -> str:
     folders = set(re.findall("<PWD>(.*)</PWD>", result.stdout)) - {"/tmp"}
     if elsewhere := folders - {contract.WORKSPACE}:
         fail("the folder of a login shell", "the one that it was started in", min(elsewhere))
-    return f"note: they always change to {contract.WORKSPACE}" if folders else ""
+    notes = [f"they always change to {contract.WORKSPACE}"] if folders else []
+    if subject.is_customized:
+        notes += [*_try_a_login_on_a_terminal(subject), *_replaced_keys(subject)]
+    return "; ".join(f"note: {note}" for note in notes)
+
+
+def _try_a_login_on_a_terminal(subject: Subject) -> Iterator[str]:
+    """A profile may keep some of its lines for a person, such as one that starts tmux."""
+    shell = (contract.AS_AGENT, "env", f"PATH={_LONGER_PATH}", "bash", "-lic", _PRINT_PATH)
+    seconds = subject.allowing_for_emulation(_LOGIN_SECONDS)
+    result = subject.on_terminal(subject.session, *shell, seconds=seconds)
+    if result.returncode in _NO_SUCH_PROGRAM:
+        fail("a login shell on a terminal", "it to start", describe(result))
+    if not (printed := _PRINTED_PATH.search(result.stdout)):
+        yield "on a terminal, a login shell ends, waits or starts another program"
+    # The clause `terminal` reports a PATH that every interactive bash loses.
+    elif not _keeps_path(printed[1]) and _keeps_path(_interactive_path(subject)):
+        expected = f"it to contain {_LONGER_PATH} {_QUOTE_IT}"
+        fail("PATH in an interactive login shell", expected, printed[1])
+
+
+def _interactive_path(subject: Subject) -> str:
+    result = subject.as_agent("env", f"PATH={_LONGER_PATH}", "bash", "-ic", _PRINT_PATH)
+    return "".join(_PRINTED_PATH.findall(result.stdout))
+
+
+def _keeps_path(path: str) -> bool:
+    return f":{_LONGER_PATH}:" in f":{path}:"
+
+
+def _replaced_keys(subject: Subject) -> Iterator[str]:
+    """That is no failure, because a team may take its keys from a file or another variable."""
+    probe = "\n".join(f'[ "${{{key}-}}" = dummy ] || echo "<KEY>{key}"' for key in subject.keys)
+    printed = in_shells(subject, probe, [f"{key}=dummy" for key in subject.keys])
+    if keys := sorted(set(re.findall(r"<KEY>(\w+)", printed))):
+        yield f"a start-up file replaces the user's {', '.join(keys)}"
 
 
 def _require_usable_shell(shell: str, stdout: str) -> None:
@@ -95,7 +132,7 @@ def check_an_interactive_shell_on_an_unknown_terminal(subject: Subject) -> str:
     variables = {"TERM": "new", "PATH": _LONGER_PATH}
     result = subject.run(subject.container("bash", "-ic", probe, variables=variables), "--tty")
     for path in _PRINTED_PATH.findall(result.stdout):
-        if f":{_LONGER_PATH}:" not in f":{path}:":
+        if not _keeps_path(path):
             fail("PATH in an interactive bash", f"it to contain {_LONGER_PATH} {_QUOTE_IT}", path)
     _require_usable_shell("an interactive bash", result.stdout)
     # On a terminal, a hook's output and a team's greeting arrive on stdout too.

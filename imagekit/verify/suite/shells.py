@@ -10,8 +10,9 @@ def script(name: str) -> str:
     return (templating.FOLDER / "verify" / name).read_text(encoding="utf-8")
 
 
-def in_shells(subject: Subject, commands: str) -> str:
-    return subject.as_agent(*_call("in_shells", commands)).stdout
+def in_shells(subject: Subject, commands: str, variables: Sequence[str] = ()) -> str:
+    """The shells start with `variables`, each of which is a NAME=VALUE."""
+    return subject.as_agent("/usr/bin/env", *variables, *_call("in_shells", commands)).stdout
 
 
 def shell_variables(subject: Subject) -> list[str]:

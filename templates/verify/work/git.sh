@@ -3,6 +3,11 @@
 
 work_git() {
     same 42 git -c probe.value=42 config probe.value
+    # Settings that are included only for some repositories are meant for those in the workspace.
+    if git config --get-regexp '^includeif\.' >/dev/null && [[ -w /workspace ]]; then
+        cd "$(mktemp --directory --tmpdir=/workspace)" || return
+        git init --quiet
+    fi
     check_git_programs
     check_git_signing
     check_git_settings

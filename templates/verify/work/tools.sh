@@ -103,6 +103,8 @@ work_npm() {
             [[ $path == false ]] || note "npm's offline is on, so it installs from no registry"
         elif [[ $name == omit ]]; then
             [[ $path != *optional* ]] || note "npm's omit is optional, so a package such as esbuild lacks its program"
+            # The clause on variables reports NODE_ENV, which implies this.
+            [[ $path != *dev* || ${NODE_ENV-} == production ]] || note "npm's omit is dev, so it installs no project's devDependencies"
         elif [[ -n $(find "$path/_cacache" -maxdepth 1 -type d ! -writable -print -quit 2>/dev/null) ]]; then
             fault "npm cannot write $path/_cacache, which another user filled"
         else
