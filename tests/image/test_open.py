@@ -84,13 +84,14 @@ def test_with_no_gateway_no_key_goes_in_unasked(slim, tmp_path):
 
 
 @pytest.mark.slow
-def test_forget_keeps_a_rule_that_was_saved_during_its_build(host, tmp_path, building):
+def test_forget_keeps_a_rule_that_was_saved_during_its_build(slim, tmp_path, building):
+    host = host_that_opens(slim, tmp_path)
     write(
         host.project, {"imagekit.yaml": f"name: imagekit-test-{secrets.token_hex(4)}\nagents: []"}
     )
     changed(host, arguments=("allow",)).launch("old.test")
     env = docker_with(tmp_path, "buildx build", before=shlex.join([*IMAGEKIT, "allow", "new.test"]))
-    result = building(host, "--trust", "--forget", "--network=none", "true", env=env)
+    result = building(host, "--trust", "--forget", "true", env=env)
     assert "only what another command saved meanwhile: --allow=new.test\n" in result.stderr
     assert "saved options: --allow=new.test\n" in host.launch("true").stderr
 
