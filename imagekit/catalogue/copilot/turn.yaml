@@ -6,7 +6,8 @@ providers:
     env: {COPILOT_PROVIDER_BASE_URL: $url/v1}
     model: [--model, gpt-4.1]
   COPILOT_PROVIDER_BEARER_TOKEN: *openai
-headless: [-p, $prompt, --allow-all-tools]
+# It would refuse a command that names a path outside the working folder, even /bin/sh.
+headless: [-p, $prompt, --allow-all-tools, --allow-all-paths]
 env:
   COPILOT_OFFLINE: "true"
 unset: [COPILOT_PROVIDER_*, COPILOT_MODEL, COPILOT_GITHUB_TOKEN*, GH_TOKEN, GITHUB_TOKEN]
