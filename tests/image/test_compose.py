@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.commands import ROOT, docker
+from tests.support.registry import serve_registry
 from tests.support.turns import OWNER, RECIPES, Provider, store_login
 
 NO_NETWORK = "services: {agents: {network_mode: none}}\n"
@@ -147,6 +148,35 @@ def test_the_defaults_never_pull_and_never_mount_the_keys(tmp_path, pattern):
     assert service["environment"] == {"PUID": "1000", "PGID": "1000"}
     sources = {volume["target"]: volume["source"] for volume in service["volumes"]}
     assert sources["/workspace"] == str(example.folder / "workspace")
+
+
+@pytest.mark.parametrize(("policy", "after_a_release"), [("missing", "1"), ("always", "2")])
+def test_a_published_image_is_pulled_and_keeps_the_home(tmp_path, slim, policy, after_a_release):
+    with serve_registry(tmp_path / "registry") as registry:
+        name = f"{registry.host}/agents:stable"
+        example = Example(tmp_path, "env-file", name)
+        example.env["IMAGEKIT_PULL"] = policy
+
+        def publish(release):
+            docker("tag", slim.derive(f"ENV RELEASE={release}"), name)
+            docker("push", name)
+            docker("image", "rm", name)
+
+        def run(script):
+            return example.compose("exec", "-T", "agents", "as-agent", "sh", "-ec", script).stdout
+
+        publish(1)
+        try:
+            with example.up():
+                first = docker("image", "inspect", "--format={{.Id}}", name).stdout.strip()
+                run("echo $RELEASE >~/first")
+                publish(2)
+                # Another machine's release leaves this engine's tag where it was.
+                docker("tag", first, name)
+                example.compose("up", "-d", "--wait")
+                assert run("cat ~/first; echo $RELEASE").split() == ["1", after_a_release]
+        finally:
+            docker("image", "rm", "--force", name, status=None)
 
 
 def test_the_folder_behind_the_home_volume_is_unchanged(tmp_path, slim_image):
