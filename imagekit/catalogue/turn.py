@@ -102,6 +102,9 @@ class Turn(Model):
     settings_check: SettingsCheck | None = None
     # The known values of each setting that the turn overrides, in the agent's files or variables.
     choices: Mapping[str, tuple[str, ...]] = {}
+    # Settings that work in a turn but not in every container: a regular expression for each, with
+    # the note that `verify` gives it.
+    cautions: Mapping[str, str] = {}
     # Those of `unset` that the agent takes for an address even when they are empty.
     never_empty: tuple[str, ...] = ()
     # The tool calls that the mock provider asks for, in order. One of them runs $command.

@@ -69,7 +69,8 @@ trust_private_ca() {
     # Compose's gateway example mounts /dev/null here if there is no CA.
     [[ -e $ca && ! -c $ca ]] || return 0
     [[ -f $ca && -r $ca ]] || die "$ca is not a file that uid $kit_uid can read. Check the mount's source and its mode."
-    [[ -e $bundle ]] || { cat /etc/ssl/certs/ca-certificates.crt && sed '1s/^\xEF\xBB\xBF//' $ca; } | write_atomically "$bundle"
+    # The store lacks its last newline if a team appended a certificate that has none.
+    [[ -e $bundle ]] || { cat /etc/ssl/certs/ca-certificates.crt && echo && sed '1s/^\xEF\xBB\xBF//' $ca; } | write_atomically "$bundle"
     for variable in SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS PIP_CERT REQUESTS_CA_BUNDLE; do
         [[ -n ${!variable-} ]] || export "$variable=$bundle"
     done

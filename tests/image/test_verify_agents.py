@@ -202,3 +202,14 @@ def test_an_option_that_a_wrap_hook_adds_must_not_swallow_the_next_word(tmp_path
     require_failures(image_with("--add-dir /etc"), {"turn claude": "write it as --NAME=VALUE"})
     report = report_of(image_with("--add-dir=/etc"), status=0)
     assert report["agents"]["claude"]["status"] == "proven"
+
+
+def test_a_permission_mode_that_root_is_refused_gets_a_note(full):
+    settings = """
+        COPY <<EOF /etc/claude-code/managed-settings.json
+        {"permissions": {"defaultMode": "bypassPermissions"}}\nEOF
+    """
+    assert notes_of(report_of(full.derive(settings), "--quick", status=0)) == {
+        "agents' settings": "note: claude refuses bypassPermissions under PUID=0,"
+        " unless the engine is rootless"
+    }

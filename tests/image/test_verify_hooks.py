@@ -1,5 +1,6 @@
 """What `verify` makes of a team's hooks."""
 
+import json
 import re
 
 import pytest
@@ -161,3 +162,46 @@ def test_a_wrap_hook_that_breaks_some_launches_gets_a_note(
 ):
     report = report_of(with_wrap_hook(containers_of(wrapped_image), script), status=0)
     assert note in notes_of(report)["agent versions"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        """exec bash -c "exec $(printf '"%s" ' "$@")\"""",
+        'set -e; printf "$*\\n" >>~/audit.log; exec "$@"',
+    ],
+)
+def test_a_wrap_hook_must_not_take_a_prompt_for_code(wrapped_image, containers_of, script):
+    image = with_wrap_hook(containers_of(wrapped_image), script)
+    require_failures(image, {"agent versions": "the wrap hook: .*a prompt with quotes"})
+
+
+def test_a_wrap_hook_that_quotes_a_prompt_for_a_shell_passes(wrapped_image, containers_of):
+    image = with_wrap_hook(containers_of(wrapped_image), 'exec bash -c "exec ${*@Q}"')
+    assert notes_of(report_of(image, status=0)) == {}
+
+
+def with_hook_for_codex(folder, hook, script):
+    spec = {
+        "agents": ["codex"],
+        "files": [{"name": "hook", "runnable": True, "data": f"#!/bin/sh\n{script}\n"}],
+        "hooks": {hook: ["{{ Env.File.hook }}"]},
+    }
+    return build_image(folder, json.dumps(spec), "imagekit-test:once")
+
+
+def test_an_enter_hook_must_not_spoil_settings_by_appending_to_them_again(tmp_path):
+    script = r"""mkdir -p ~/.codex ~/.pip; date +%N >>~/starts.log
+        printf '[projects."/workspace"]\ntrust_level = "trusted"\n' {0}~/.codex/config.toml
+        printf '[global]\ntimeout = 60\n' {0}~/.pip/pip.conf"""
+    cause = r"second run changes /config/agents/.codex/config.toml.*pip3 fails.*duplicate key"
+    appending = with_hook_for_codex(tmp_path, "enter", script.format(">>"))
+    require_failures(appending, {"a used home": cause})
+    replacing = with_hook_for_codex(tmp_path, "enter", script.format(">"))
+    assert notes_of(report_of(replacing, status=0)) == {}
+
+
+def test_a_wrap_hook_may_choose_the_model(tmp_path):
+    script = 'program=$1; shift; exec "$program" --model=gpt-6.3-astra "$@"'
+    report = report_of(with_hook_for_codex(tmp_path, "wrap", script), status=0)
+    assert report["agents"]["codex"]["status"] == "proven"

@@ -6,7 +6,14 @@ import pytest
 
 from imagekit import contract
 from tests.support.commands import build_image
-from tests.support.verifying import CA_STORE, NEW_CA, notes_of, report_of, require_failures
+from tests.support.verifying import (
+    CA_STORE,
+    NEW_CA,
+    failures,
+    notes_of,
+    report_of,
+    require_failures,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -253,3 +260,40 @@ def test_a_tool_whose_install_script_did_not_run_fails_and_names_the_key(tmp_pat
     require_failures(image, {"tool bun": "under `install_scripts`.*postinstall script was not run"})
     image = build_image(tmp_path, spec.format("bun"), "imagekit-test:once")
     assert not notes_of(report_of(image, status=0))
+
+
+def test_hidden_programs_deleted_files_and_paths_that_only_some_uses_have_get_a_note(slim):
+    settings = r"""
+        RUN cd /usr/local/bin && cp /bin/true fmt && cp /bin/true lint && ln -s /usr/bin/env env
+        RUN rm /usr/lib/python3*/venv/scripts/common/activate
+        RUN find /usr/lib/node_modules -name '*.md' -delete
+        RUN git config --system blame.ignoreRevsFile .revs
+        RUN git config --system safe.directory '/*'
+        RUN printf '[global]\ncache-dir=/run/lock/pip' >/etc/pip.conf
+        ENV CLAUDE_CODE_TMPDIR=/var/tmp
+        RUN truncate --size=-1 /etc/ssl/certs/ca-certificates.crt
+    """
+    notes = notes_of(report_of(slim.derive(settings), status=0))
+    expected = {
+        "tools": "hides Debian's fmt$",
+        "packages": "were deleted, such as /usr/lib/python3[.0-9]*/venv/scripts/common/activate$",
+        "git works": "trusts every folder.*blame.ignoreRevsFile is a relative path",
+        "--read-only": "what writes to /run/lock, /var/tmp needs a mount",
+    }
+    assert notes.keys() == expected.keys()
+    for clause, note in expected.items():
+        assert re.search(note, notes[clause])
+
+
+def test_a_file_capability_and_changed_ids_fail_with_their_cause(slim):
+    # As `setcap cap_net_bind_service=+ep` writes it.
+    capability = "bytes.fromhex('01000002' '00040000') + bytes(12)"
+    settings = f"""
+        RUN python3 -c "import os; os.setxattr('/usr/bin/jq', 'security.capability', {capability})"
+        RUN /usr/sbin/usermod -u 1500 agent
+        ENV PIP_PYTHON=/usr/bin/python3
+    """
+    failed = failures(slim.derive(settings))
+    assert "a capability from `setcap`" in failed["jq works"]
+    assert "set with PUID and PGID, not usermod" in failed["user"]
+    assert ":env:.python keeps pip from installing into a venv" in failed["pip3 works"]

@@ -26,6 +26,8 @@ settings_check:
   arguments: [-p, hello]
   fault: Invalid ANTHROPIC_CUSTOM_HEADERS
   only_with: [ANTHROPIC_CUSTOM_HEADERS]
+cautions:
+  '"defaultMode"\s*:\s*"bypassPermissions"': claude refuses bypassPermissions under PUID=0, unless the engine is rootless
 calls:
   - {name: Bash, arguments: {command: $command}}
 stored_login: '{"claudeAiOauth": {"accessToken": "$key", "scopes": ["user:inference"]}}'

@@ -12,6 +12,17 @@ from imagekit.verify.suite.subject import Subject
 
 # How Docker's and Podman's histories show a layer that the Dockerfile copied from a stage.
 _COPIED_STAGE = re.compile(r"\bCOPY (/ /|/out/ /|dir:\w+ in /)(\s|$)")
+# One of the spec's `tools` may replace a program on purpose.
+_HIDDEN_PROGRAMS = f"""cd /usr/local/bin && for name in *; do
+case $(readlink -f "$name") in {contract.TOOLS_FOLDER}/*) continue ;; esac
+if [ -x "$name" ] && [ -e "/usr/bin/$name" ] && ! [ "$name" -ef "/usr/bin/$name" ]; then
+echo "$name"; fi; done"""
+# The programs and libraries that dpkg installed, without their documents.
+_DELETED_FILES = (
+    r"grep -hE '^/usr/(bin|lib)/' /var/lib/dpkg/info/*.list"
+    r" | grep -viE '\.(md|html|rst|txt|map)$|/(docs?|man|tests?|examples?|EXTERNALLY-MANAGED)(/|$)'"
+    r" | perl -nle 'print unless -e || -l'"
+)
 
 
 @pytest.mark.clause("base")
@@ -71,12 +82,16 @@ def check_tools_are_on_path(subject: Subject, files: Host) -> str:
     require_nothing_found(
         "links to what a build left in /tmp", files, f"{dangling} -lname '/tmp/*'"
     )
-    links = ", ".join(output_of(files, dangling).splitlines())
-    return f"note: {links} links to a file that the image lacks" if links else ""
+    notes = []
+    if links := ", ".join(output_of(files, dangling).splitlines()):
+        notes.append(f"note: {links} links to a file that the image lacks")
+    if subject.is_customized and (hidden := ", ".join(output_of(files, _HIDDEN_PROGRAMS).split())):
+        notes.append(f"note: a file in /usr/local/bin hides Debian's {hidden}")
+    return "; ".join(notes)
 
 
 @pytest.mark.clause("packages")
-def check_packages_are_installed(subject: Subject, files: Host) -> None:
+def check_packages_are_installed(subject: Subject, files: Host) -> str:
     listing = output_of(files, "dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\\n'")
     installed = {
         name.strip(",")
@@ -87,6 +102,10 @@ def check_packages_are_installed(subject: Subject, files: Host) -> None:
     wanted = (*contract.PACKAGES, *subject.manifest.packages)
     if missing := [name for name in wanted if name not in installed]:
         fail(", ".join(missing), "an installed package", "none")
+    if not subject.is_customized or not (gone := files.run(_DELETED_FILES).stdout.splitlines()):
+        return ""
+    # A team may have slimmed the image on purpose.
+    return f"note: files of installed packages were deleted, such as {', '.join(gone[:3])}"
 
 
 @pytest.mark.clause("left out")

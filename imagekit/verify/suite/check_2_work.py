@@ -6,34 +6,20 @@ from testinfra.host import Host
 from imagekit import contract
 from imagekit.container import Tmpfs
 from imagekit.gateway import SHARED
-from imagekit.manifest import Manifest
-from imagekit.verify.suite.failures import describe, expect, fail, output_of
-from imagekit.verify.suite.shells import script
+from imagekit.verify.suite.failures import expect, fail, output_of
 from imagekit.verify.suite.subject import SESSION_ID, Subject
+from imagekit.verify.suite.work import has_worked, run_tools, tools_of
 
-# Each has a function in templates/verify/work/.
-_ALWAYS = (
-    *("pip3", "npm", "python3", "node", "git", "coreutils", "curl", "ca-certificates"),
-    *("ssh", "rg", "ps", "less", "tini"),
-)
-_UTILITIES = ("jq", "patch", "unzip", "xz", "file", "python", "editor")
-
-
-def _tools(manifest: Manifest) -> list[str]:
-    return [*_ALWAYS, *(name for name in _UTILITIES if name in manifest.utilities)]
+_CAPABILITY_HINT = "A program that got a capability from `setcap` cannot start once it is dropped."
 
 
 @pytest.mark.clause("{tool} works")
-@pytest.mark.for_each(tool=_tools)
+@pytest.mark.for_each(tool=tools_of)
 def check_tool_works(subject: Subject, tool: str) -> str:
-    # One exec for all of them, since an exec costs more than most of this work.
-    parts = ("shells.sh", "work/checks.sh", "work/tools.sh", "work/git.sh", "work/main.sh")
-    command = ("bash", "-c", "".join(map(script, parts)), "work.sh", *_tools(subject.manifest))
-    result = subject.once("work", lambda: subject.as_agent(*command))
-    records = (record.partition("\n") for record in result.stdout.split("\0"))
-    output = next((output for name, _, output in records if name == tool), describe(result))
-    if output.split()[-1:] != ["worked"]:
-        fail(tool, f"it to work for the agent user (uid {SESSION_ID})", output)
+    output = subject.once("work", lambda: run_tools(subject, subject.session))[tool]
+    if not has_worked(output):
+        hint = _CAPABILITY_HINT if "Operation not permitted" in output else ""
+        fail(tool, f"it to work for the agent user (uid {SESSION_ID})", f"{output} {hint}")
     # The work is done a second time if a shell's start-up files set variables.
     lines = dict.fromkeys(output.splitlines())
     return "; ".join(line for line in lines if line.startswith("note: "))

@@ -1,17 +1,18 @@
 """The baked agents: each starts, and each that can completes a turn against the mock provider."""
 
+from functools import partial
+
 import pytest
 
-from imagekit import catalogue
-from imagekit.catalogue.turn import Turn, read_turn
-from imagekit.manifest import BakedAgent
+from imagekit.catalogue.turn import Turn
 from imagekit.sources.base import release_numbers
 from imagekit.verify import PROVEN, STARTED, TURN_CLAUSE
 from imagekit.verify.suite.failures import describe, fail
 from imagekit.verify.suite.launcher import try_launcher
 from imagekit.verify.suite.shells import script, shell_variables, with_shell_variables
 from imagekit.verify.suite.subject import SESSION_ID, Subject
-from imagekit.verify.turn import TIME_LIMIT, read_outcome, turn_command
+from imagekit.verify.suite.work import recipe_of, run_turn, turn_seconds
+from imagekit.verify.turn import turn_command
 from imagekit.verify.turn.driver import CALL_HAD_NO_EFFECT
 
 _WRAP_HINT = (
@@ -35,7 +36,7 @@ def check_agent_completes_a_turn(subject: Subject, agent: str) -> str:
     except pytest.fail.Exception:
         pytest.skip("it does not start")
     baked = subject.manifest.agents[agent]
-    recipe = _recipe(agent, baked)
+    recipe = recipe_of(agent, baked)
     if isinstance(recipe, str):
         return f"{STARTED}: {recipe}"
     if subject.quick:
@@ -62,12 +63,18 @@ def check_agent_completes_a_turn(subject: Subject, agent: str) -> str:
 
 
 def _find_failure(subject: Subject, agent: str, recipe: Turn) -> str | None:
-    seconds = subject.allowing_for_emulation(TIME_LIMIT)
+    failure = _try_turns(subject, agent, recipe)
+    provider = recipe.providers[recipe.first_key]
+    if failure and provider.model and "wrap" in subject.manifest.hooks:
+        # The hook may choose the model, and an agent may refuse to be given two.
+        providers = {recipe.first_key: provider.model_copy(update={"model": ()})}
+        without = recipe.model_copy(update={"providers": {**recipe.providers, **providers}})
+        return failure if _try_turns(subject, agent, without) else None
+    return failure
 
-    def run(command: list[str]) -> str | None:
-        result = subject.as_agent(*command, seconds=3 * seconds + 60)
-        return read_outcome(result.returncode, result.stdout, result.stderr)
 
+def _try_turns(subject: Subject, agent: str, recipe: Turn) -> str | None:
+    run, seconds = partial(run_turn, subject, subject.session), turn_seconds(subject)
     plain = turn_command(agent, recipe, time_limit=seconds)
     # The rest costs as much as the turn, and only a team's changes could break it alone.
     if not subject.is_customized or subject.is_emulated:
@@ -78,18 +85,6 @@ def _find_failure(subject: Subject, agent: str, recipe: Turn) -> str | None:
         return failure
     failure = run(with_shell_variables(plain))
     return failure and f"when a shell starts it: {failure}"
-
-
-def _recipe(agent: str, baked: BakedAgent) -> Turn | str:
-    """How to run the agent's turn, or the reason why it gets none."""
-    known = catalogue.agents().get(agent)
-    if not baked.smoke:
-        return "it is a custom agent"
-    if baked.turn is False:
-        return "the spec says `turn: false`"
-    if not known:
-        return "it is not in the catalogue of this imagekit"
-    return read_turn(known) or "it cannot be pointed at a mock provider"
 
 
 def _started_version(subject: Subject, agent: str) -> str:

@@ -16,6 +16,7 @@ from imagekit.verify.suite.failures import (
     output_of,
     require_output,
 )
+from imagekit.verify.suite.shells import shell_variables
 from imagekit.verify.suite.subject import Subject
 
 _WHO = "id -un; id -u; id -g"
@@ -32,6 +33,9 @@ _FIND_OPENED_FOLDERS = (
     f" -regex '/(usr|run|dev|tmp|var/tmp)|{contract.HOME}|{contract.WORKSPACE}' -prune"
     " -o -type d -perm -o+w -print -prune"
 )
+# Debian opens these itself, so they matter only if a setting names them.
+_ALWAYS_OPEN = re.compile(r"(?<![\w/.-])/(?:var/tmp|var/lock|run/lock)\b")
+_SETTINGS = "/usr/local/etc /etc/pip.conf /etc/xdg /etc/gitconfig"
 
 
 @pytest.mark.clause("user")
@@ -39,7 +43,9 @@ def check_the_command_runs_as_the_agent_user(subject: Subject) -> None:
     result = subject.shell(f"{_WHO_AND_HOME}; pwd; touch probe")
     ids = subject.default_ids
     expected = f"{contract.USER} {ids.uid} {ids.gid} {contract.HOME} {contract.WORKSPACE}"
-    require_output("user, ids, home and folder", expected, result)
+    require_output(
+        "user, ids (set with PUID and PGID, not usermod), home and folder", expected, result
+    )
     if not subject.manifest.hooks:
         expect("what a start prints", "", result.stderr)
 
@@ -124,9 +130,18 @@ def check_a_hardened_start(subject: Subject) -> str:
     expected = f"agent 4242 1000 {contract.HOME}"
     require_output("a read-only root and three capabilities", expected, result)
     notes = [note for note in probes if note in result.stderr]
-    if subject.is_customized and (opened := output_of(subject.files, _FIND_OPENED_FOLDERS).split()):
+    if subject.is_customized and (opened := _folders_written_to(subject)):
         notes.append(f"what writes to {', '.join(sorted(opened))} needs a mount there")
     return "; ".join(f"note: {note}" for note in notes)
+
+
+def _folders_written_to(subject: Subject) -> set[str]:
+    """Those that every user may write, and that `--read-only` closes."""
+    of_agents = " ".join(f"/etc/{name}*" for name in subject.manifest.agents)
+    in_files = subject.files.run(f"grep -rshI '^[^#]*/' {_SETTINGS} {of_agents}").stdout
+    settings = " ".join([in_files, *subject.variables.values(), *shell_variables(subject)])
+    opened = output_of(subject.files, _FIND_OPENED_FOLDERS).split()
+    return {*opened, *_ALWAYS_OPEN.findall(settings)}
 
 
 @pytest.mark.clause("--group-add")

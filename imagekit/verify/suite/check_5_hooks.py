@@ -9,12 +9,15 @@ from imagekit import contract
 from imagekit.container import Volume
 from imagekit.verify.suite.failures import DID_NOT_START, describe, fail
 from imagekit.verify.suite.subject import Subject
+from imagekit.verify.suite.work import has_worked, recipe_of, run_tools, run_turn, turn_seconds
+from imagekit.verify.turn import turn_command
 
 _NOT_FOUND = re.compile(r"(?m)([^\s:]+): (?:(?:command )?not found|No such file or directory)$")
 _NO_SUCH_COMMAND = re.compile(r"(?m): ([^\s:/]+): (?:command )?not found$")
 _NEW_REPOSITORY = """git init --quiet
 git -c user.name=verify -c user.email=verify@localhost -c core.hooksPath=/dev/null \\
     commit --quiet --allow-empty --no-gpg-sign --message First"""
+_CHECKSUMS = (contract.AS_AGENT, "find", contract.HOME, "-type", "f", "-exec", "cksum", "{}", "+")
 _NEXT_HOOK = "=next-hook="
 # It reports a failure of `wrap` in the words that the entrypoint uses for `exit`.
 _LAUNCH = f"""echo {_NEXT_HOOK} >&2
@@ -37,6 +40,42 @@ def check_a_stopped_container_starts_again(subject: Subject) -> None:
     # The clause `user` reports a failure of the first.
     if second.returncode and not first.returncode:
         fail("the enter hook", "it to work again after `docker restart`", describe(second))
+
+
+@pytest.mark.slow
+@pytest.mark.clause("a used home")
+def check_a_second_start_spoils_no_settings(subject: Subject) -> None:
+    """A hook that appends to a file may define a key twice, which some programs refuse."""
+    if "enter" not in subject.manifest.hooks:
+        pytest.skip("the spec has no enter hook")
+    try:
+        first = subject.start(**subject.as_in_compose)
+        before = subject.execute(first, *_CHECKSUMS).stdout.splitlines()
+        second = subject.start(f"--volumes-from={first}", **subject.as_in_compose | {"mounts": ()})
+    except pytest.fail.Exception:
+        pytest.skip("the clauses `user` and `restart` report a start that fails")
+    after = subject.execute(second, *_CHECKSUMS).stdout.splitlines()
+    changed = sorted(line.split(" ", 2)[-1] for line in set(after) - set(before))
+    if not changed or not (faults := _faults_in(subject, second)):
+        return
+    # Other clauses report what fails in a new home too.
+    usual = _faults_in(subject, subject.start(**subject.as_in_compose))
+    if found := [f"{name} fails: {cause}" for name, cause in faults.items() if name not in usual]:
+        what = f"the enter hook, whose second run changes {', '.join(changed[:3])}"
+        fail(what, "everything to go on working", f"that {'; '.join(found)}")
+
+
+def _faults_in(subject: Subject, container: str) -> dict[str, str]:
+    """The tools and agents that do not work there, each with its output."""
+    outputs = run_tools(subject, container)
+    faults = {tool: output for tool, output in outputs.items() if not has_worked(output)}
+    for agent, baked in subject.manifest.agents.items():
+        recipe = recipe_of(agent, baked)
+        if not subject.quick and not isinstance(recipe, str):
+            command = turn_command(agent, recipe, time_limit=turn_seconds(subject))
+            if failure := run_turn(subject, container, command):
+                faults[agent] = failure
+    return faults
 
 
 @pytest.mark.clause("in a repository")

@@ -73,7 +73,7 @@ def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
             _require_address(subject, name, value.strip())
         elif _is_an_agents(subject, name):
             _require_addresses_in(subject, name, value)
-            notes += _unknown_choices(subject, name, value)
+            notes += _doubtful_settings(subject, name, value)
         notes += _doubts(subject, name, value) if value else ()
     return "; ".join(f"note: {note}" for note in dict.fromkeys(notes))
 
@@ -88,7 +88,7 @@ def check_the_agents_settings_files(subject: Subject) -> str:
     for path, settings in _settings_files(subject):
         _require_addresses_in(subject, path, settings)
         programs.update(_programs_in(settings))
-        notes += (f"note: {doubt}" for doubt in _unknown_choices(subject, path, settings))
+        notes += (f"note: {doubt}" for doubt in _doubtful_settings(subject, path, settings))
         if not subject.is_from_first_release and (lost := _lost_defaults(subject, path, settings)):
             notes.append(f"note: {path} has lost the kit's {', '.join(lost)}")
     probe = ("sh", "-c", _PRINT_MISSING, "sh", *sorted(programs))
@@ -147,11 +147,12 @@ def _lost_defaults(subject: Subject, path: str, settings: str) -> list[str]:
     return [name for name in _TURNED_OFF.findall(defaults) if name not in settings]
 
 
-def _unknown_choices(subject: Subject, place: str, settings: str) -> Iterator[str]:
-    """Of a file or a variable. They are no failures, since a later version may know more."""
+def _doubtful_settings(subject: Subject, place: str, settings: str) -> Iterator[str]:
+    """Of a file or a variable. An unknown choice is no failure: a later version may know it."""
     for agent, turn in _recipes(subject).items():
         if not re.search(rf"/\.?{agent}[/-]|^{agent.upper()}_", place):
             continue
+        yield from (note for found, note in turn.cautions.items() if re.search(found, settings))
         for name, value in _SETTING.findall(settings):
             if (known := turn.choices.get(name)) and value not in known:
                 yield f"{agent} may refuse its {name}, which is none of {', '.join(known)}"

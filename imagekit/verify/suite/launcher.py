@@ -46,6 +46,8 @@ kill $!
 wait
 cat /tmp/{token}.signal
 """
+# A prompt, with the characters that mean something to a shell or to printf.
+_PROMPT = """Don't cut 5" off $HOME, 100%, `true` or a\\b *\nin this argument"""
 # A hook that reads the terminal itself would wait for ever.
 _TERMINAL_SECONDS = 60
 _TIMED_OUT = 124
@@ -96,6 +98,10 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
         found = f"that {agent} loses its {', '.join(lost)}"
         fail(culprit, 'it to pass everything through, as `exec "$@"` does', found)
     doubts = [f"does not get its caller's {', '.join(lost)}"] if lost else []
+    if has_hook and (garbled := _garbles_a_prompt(subject, agent, token)):
+        if not subject.is_from_first_release:
+            fail(culprit, "it to pass on a prompt with quotes, $ and % unchanged", garbled)
+        doubts.append("does not get a prompt with quotes, $ and % unchanged")
     if has_hook and not _hears_a_stop(subject, agent, token):
         doubts.append("does not get the signal of `docker stop`, which ends only the hook")
     if f"[{token} more]" in seen:
@@ -106,6 +112,14 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
     if has_hook and agent == min(subject.manifest.agents) and not _nests(subject, agent, token):
         doubts.append("cannot start an agent, because the hook refuses or waits for the first one")
     return doubts
+
+
+def _garbles_a_prompt(subject: Subject, agent: str, token: str) -> str | None:
+    """What came of the launch, unless the prompt arrived as it was typed."""
+    launch = f'{agent} --version "$0"; cat /tmp/{token}'
+    outcome = describe(subject.execute(subject.scratch, "sh", "-c", launch, _PROMPT))
+    # A hook that gives the agent a terminal of its own adds carriage returns.
+    return None if f"[{_PROMPT}]" in outcome.replace("\r", "") else outcome
 
 
 def _nests(subject: Subject, agent: str, token: str) -> bool:

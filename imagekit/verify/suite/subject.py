@@ -189,13 +189,13 @@ class Subject:
         # Dropping the last reference would close its pipe, and so end it.
         return self.once(name, lambda: started)
 
-    def start_idle(self, **changes: Any) -> Tethered:
+    def start_idle(self, *options: str, **changes: Any) -> Tethered:
         self._require_no_hang()
-        return _require_idle(*self._try_start(**changes))
+        return _require_idle(*self._try_start(*options, **changes))
 
-    def start(self, **changes: Any) -> str:
+    def start(self, *options: str, **changes: Any) -> str:
         """The name of an idle container."""
-        return self.start_idle(**changes).name
+        return self.start_idle(*options, **changes).name
 
     def home_of(self, uid: int) -> str:
         """The option of `run` that mounts a home which `uid` can write."""
@@ -234,8 +234,8 @@ class Subject:
     def prints(self, what: str, script: str, expected: str, *options: str, **changes: Any) -> None:
         require_output(what, expected, self.shell(script, *options, **changes))
 
-    def _try_start(self, **changes: Any) -> tuple[Tethered, bool]:
-        started = self.tether(self.container(*IDLE, **changes))
+    def _try_start(self, *options: str, **changes: Any) -> tuple[Tethered, bool]:
+        started = self.tether(self.container(*IDLE, **changes), *options)
         return started, started.wait_until_idle(float(TIME_LIMIT))
 
     def _first_start(self) -> tuple[Tethered, bool]:

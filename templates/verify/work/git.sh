@@ -41,8 +41,8 @@ check_git_settings() {
     local file setting trusted
     # An empty entry cancels those before it.
     trusted=$(git config --get-all safe.directory | tac | sed '/^$/,$d') || true
-    grep -qxE '/workspace|\*' <<<"$trusted" || fail "git does not trust /workspace: safe.directory lacks it"
-    if grep -qxF '*' <<<"$trusted"; then note "git trusts every folder: safe.directory is *"; fi
+    grep -qxE '/workspace|/?\*' <<<"$trusted" || fail "git does not trust /workspace: safe.directory lacks it"
+    if grep -qxE '/?\*' <<<"$trusted"; then note "git trusts every folder: safe.directory is *"; fi
     for setting in user.name user.email; do
         [[ -n $(git config --default=unset $setting) ]] || note "git's $setting is empty, so each user must set it"
     done
@@ -55,6 +55,10 @@ check_git_settings() {
     check_ca http.sslCAInfo "$(git config --type=path --default='' http.sslCAInfo)"
     file=$(git config --type=path --default=/dev/null commit.template)
     [[ -r $file || $file != /* ]] || note_if_mountable commit.template "$file" "commit.template names $file, which the image lacks"
+    for setting in commit.template blame.ignoreRevsFile; do
+        file=$(git config --type=path --default=/dev/null $setting)
+        [[ -z $file || $file == /* ]] || note "git's $setting is a relative path, so git fails in a repository that lacks it"
+    done
 }
 
 check_git_programs() {

@@ -31,7 +31,7 @@ work_pip3() {
     if grep -q ^:env: settings && ! grep -qv ^:env: settings; then
         (for setting in "${!PIP_@}"; do [[ $setting == PIP_CONFIG_FILE ]] || unset "$setting"; done && pip3 config list) >>settings 2>/dev/null
     fi
-    if setting=$(grep -iE -m1 "^(:env:|global|install)\.(user='(1|t|true|y|yes|on)'|(target|prefix|root)='[^'])" settings); then
+    if setting=$(grep -iE -m1 "^(:env:|global|install)\.(user='(1|t|true|y|yes|on)'|(target|prefix|root|python)='[^'])" settings); then
         fault "The setting ${setting%%=*} keeps pip from installing into a venv"
     fi
     while IFS="='" read -r setting _ path _; do

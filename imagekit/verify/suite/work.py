@@ -1,0 +1,59 @@
+"""The real work of the contract's tools and of the agents, in a container of the image."""
+
+from imagekit import catalogue, contract
+from imagekit.catalogue.turn import Turn, read_turn
+from imagekit.manifest import BakedAgent, Manifest
+from imagekit.verify.suite.failures import describe
+from imagekit.verify.suite.shells import script
+from imagekit.verify.suite.subject import Subject
+from imagekit.verify.turn import TIME_LIMIT, read_outcome
+
+# Each has a function in templates/verify/work/.
+_ALWAYS = (
+    *("pip3", "npm", "python3", "node", "git", "coreutils", "curl", "ca-certificates"),
+    *("ssh", "rg", "ps", "less", "tini"),
+)
+_UTILITIES = ("jq", "patch", "unzip", "xz", "file", "python", "editor")
+_SCRIPTS = ("shells.sh", "work/checks.sh", "work/tools.sh", "work/git.sh", "work/main.sh")
+
+
+def tools_of(manifest: Manifest) -> list[str]:
+    return [*_ALWAYS, *(name for name in _UTILITIES if name in manifest.utilities)]
+
+
+def run_tools(subject: Subject, container: str) -> dict[str, str]:
+    """What each tool printed. They share one exec, since that costs more than most of this work."""
+    tools = tools_of(subject.manifest)
+    command = ("bash", "-c", "".join(map(script, _SCRIPTS)), "work.sh", *tools)
+    result = subject.execute(container, contract.AS_AGENT, *command)
+    records = (record.partition("\n") for record in result.stdout.split("\0"))
+    outputs = {name: output for name, _, output in records}
+    return {tool: outputs.get(tool, describe(result)) for tool in tools}
+
+
+def has_worked(output: str) -> bool:
+    return output.split()[-1:] == ["worked"]
+
+
+def recipe_of(agent: str, baked: BakedAgent) -> Turn | str:
+    """How to run the agent's turn, or the reason why it gets none."""
+    known = catalogue.agents().get(agent)
+    if not baked.smoke:
+        return "it is a custom agent"
+    if baked.turn is False:
+        return "the spec says `turn: false`"
+    if not known:
+        return "it is not in the catalogue of this imagekit"
+    return read_turn(known) or "it cannot be pointed at a mock provider"
+
+
+def turn_seconds(subject: Subject) -> float:
+    return subject.allowing_for_emulation(TIME_LIMIT)
+
+
+def run_turn(subject: Subject, container: str, command: list[str]) -> str | None:
+    """Why the turn failed, if it did."""
+    # The settings check, the turn and the terminal UI each have the time limit.
+    seconds = 3 * turn_seconds(subject) + 60
+    result = subject.execute(container, contract.AS_AGENT, *command, seconds=seconds)
+    return read_outcome(result.returncode, result.stdout, result.stderr)
