@@ -13,7 +13,7 @@ from imagekit.engine import BuildRequest, Engine, Inspected
 from imagekit.engine.scratch import scratch_folder
 from imagekit.errors import ImagekitError, InputError, did_you_mean
 from imagekit.folder import Files, require_room_for, write_folder
-from imagekit.gateway import gateway_name
+from imagekit.gateway import gateway_name, is_named_as_a_gateway, require_role
 from imagekit.lock.pins import Pins
 from imagekit.lock.plan import Upgrade
 from imagekit.lock.resolve import Resolver
@@ -66,11 +66,14 @@ def build(
     if locked:
         project.require_matching_lock()
     engine.check(request)
+    has_gateway = with_gateway or bool(project.spec.gateway)
+    _require_no_tag_of_another_role(engine, request.tags, has_gateway)
     if problems := project.lock_problems():
         note(f"Locking first: {'; '.join(problems)}.")
         resolver = Resolver(engine, request.site, verbose)
-        old, project = project.lock, project.relock(resolver, Upgrade(only_add=True))
-        note(f"Wrote {project.lock_path}: {', '.join(changes(old, project.lock))}.")
+        project = project.relock(resolver, Upgrade(only_add=True))
+        if moved := changes(project.former_lock, project.lock):
+            note(f"Wrote {project.lock_path}: {', '.join(moved)}.")
 
     files = project.render(link=engine.has_copy_link)
     versions = {agent.name: project.pins.version_of(agent) for agent in project.spec.agents}
@@ -78,7 +81,7 @@ def build(
         run = partial(_build_files, engine, files=files, verbose=verbose)
         private, image = stack.enter_context(_built_privately(engine, request, run))
         gateway, moves = None, dict.fromkeys(request.tags, private)
-        if with_gateway or project.spec.gateway:
+        if has_gateway:
             its = _gateway_request(request)
             run = partial(_build_gateway_files, engine, project.spec, project.pins, verbose=verbose)
             private_gateway, found = stack.enter_context(_built_privately(engine, its, run))
@@ -86,6 +89,15 @@ def build(
             moves = dict.fromkeys(its.tags, private_gateway) | moves
         engine.tag_together(moves)
     return Built(request.tags, image.id, image.size, versions, gateway)
+
+
+def _require_no_tag_of_another_role(engine: Engine, tags: Sequence[str], has_gateway: bool) -> None:
+    """The image of a spec named `X-gateway` has the name of the gateway of one named `X`."""
+    for tag in tags:
+        if is_named_as_a_gateway(tag) and (image := engine.image(tag)):
+            require_role(tag, image.labels, is_gateway=False)
+        if has_gateway and (image := engine.image(gateway_name(tag))):
+            require_role(gateway_name(tag), image.labels, is_gateway=True)
 
 
 def planned_builds(request: BuildRequest, *, with_gateway: bool) -> list[BuildRequest]:

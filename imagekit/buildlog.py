@@ -209,7 +209,8 @@ def run_build(engine: Engine, request: BuildRequest, *, verbose: bool = False) -
     # BuildKit takes some steps' results from any build that is still running, even when it is told
     # to use no cache. The image would then get that build's old packages.
     runs_alone = request.no_cache or bool(request.no_cache_stages)
-    with locked_fairly("the build cache", shared=not runs_alone):
+    what = "the build cache: a build with --refresh or --no-cache runs alone on this machine"
+    with locked_fairly("the build cache", shared=not runs_alone, what=what):
         _build_with_retries(engine, request, verbose)
 
 

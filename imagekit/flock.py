@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 
 from imagekit.messages import note
@@ -51,16 +52,17 @@ def locked_name(name: str, *, shared: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def locked_fairly(name: str, *, shared: bool) -> Iterator[None]:
+def locked_fairly(name: str, *, shared: bool, what: str = "") -> Iterator[None]:
     """As `locked_name`, but whoever waits for the exclusive lock goes before later commands.
 
     `flock` alone grants a shared lock whenever it can, so overlapping holders could starve it.
     """
     with ExitStack() as stack:
-        stack.enter_context(locked_path(_lock_file(f"{name}'s queue"), shared=shared, what=name))
+        locked = partial(locked_path, shared=shared, what=what or name)
+        stack.enter_context(locked(_lock_file(f"{name}'s queue")))
         if shared:
             stack.close()
-        with locked_name(name, shared=shared):
+        with locked(_lock_file(name)):
             yield
 
 

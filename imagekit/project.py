@@ -1,6 +1,6 @@
 """A spec with the lock beside it: where `render`, `lock` and `build` start."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -29,6 +29,8 @@ class Project:
     spec: Spec
     lock_path: Path
     lock: Lock | None
+    # The lock that `relock` started from, which another command may have written since `load`.
+    former_lock: Lock | None = field(default=None, compare=False, kw_only=True)
 
     @classmethod
     def load(cls, spec_path: Path | None = None) -> "Project":
@@ -75,7 +77,7 @@ class Project:
             )
             if current:
                 lock = lock.with_entries_of(current, _written_since(self.lock, current))
-            relocked = replace(self, lock=lock)
+            relocked = replace(self, lock=lock, former_lock=current)
             relocked.require_matching_lock()
             if lock != current:
                 write_lock(self.lock_path, lock)

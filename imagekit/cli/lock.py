@@ -67,7 +67,7 @@ def command(
         return
     new = project.relock(resolver, wanted, agents_only=agents_only)
     # With no lock yet, an upgrade starts from the shipped pins.
-    old = project.lock or (project.shipped_pins() if upgrade else None)
+    old = new.former_lock or (project.shipped_pins() if upgrade else None)
     print("\n".join(changes(old, new.lock)) or f"{new.lock_path}: nothing moved.")
 
 

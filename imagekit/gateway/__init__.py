@@ -6,9 +6,11 @@ This package describes it. Its image is in templates/gateway/, and docs/gateway.
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from imagekit import contract
+from imagekit.errors import ImagekitError
 from imagekit.reference import Reference
 
 # Its scripts, in its own image.
@@ -32,3 +34,20 @@ def gateway_name(image: str) -> str:
     if not reference or re.fullmatch(r"(sha256:)?[0-9a-f]{12,64}", image):
         reference = Reference(contract.DEFAULT_NAME)
     return str(replace(reference, name=f"{reference.name}-gateway", digest=None))
+
+
+def is_named_as_a_gateway(image: str) -> bool:
+    reference = Reference.parse(image)
+    return bool(reference and reference.name.endswith("-gateway"))
+
+
+def require_role(name: str, labels: Mapping[str, str], *, is_gateway: bool) -> None:
+    """`labels` are those of the image that has `name` now."""
+    if (labels.get(ROLE_LABEL) == "gateway") != is_gateway:
+        found, wanted = (
+            ("another image", "a gateway") if is_gateway else ("a gateway", "the agents")
+        )
+        raise ImagekitError(
+            f"{name} is the name of {found}, so it cannot be that of {wanted}.",
+            "The gateway of NAME is NAME-gateway. Choose another name, or remove that image.",
+        )

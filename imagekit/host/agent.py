@@ -47,5 +47,7 @@ def _shim(program: Path) -> Path:
     content = os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n')
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
     shim = cache / "imagekit" / "host-agents" / hashlib.sha256(content).hexdigest()[:16]
-    write_whole(shim, content, 0o755)
+    # Another container may have it mounted.
+    if not (os.access(shim, os.R_OK | os.X_OK) and shim.read_bytes() == content):
+        write_whole(shim, content, 0o755)
     return shim

@@ -12,10 +12,11 @@ from imagekit.launch import labels, leftovers
 from imagekit.launch.environment import Environment
 from imagekit.launch.invocation import Invocation, has_terminal, path_in, was_detached
 from imagekit.launch.mounts import container_folder, current_folder
-from imagekit.messages import warn
+from imagekit.messages import note, warn
 
 # Marks the command, so that the image's `signal` script finds it.
 _EXEC_ID = "IMAGEKIT_EXEC_ID"
+_KILLED = 137
 _PRINT_NON_FOLDERS = 'for folder do [ -d "$folder" ] || echo "$folder"; done'
 
 
@@ -55,6 +56,9 @@ def execute(engine: Engine, request: ExecRequest) -> int:
         # A client that fails exits 1, or dies of a signal, and leaves the command running.
         has_ended = status != 1 and status <= 128 and (has_terminal() or not request.on_terminal)
         ending.is_cancelled = has_ended or was_detached(status, request.on_terminal)
+    # Otherwise this status would look like a lack of memory.
+    if status == _KILLED and engine.attempt(*as_agent, "true").returncode:
+        note(f"The command was killed, because the container {request.container} has ended.")
     return status
 
 
@@ -109,6 +113,8 @@ def container_here(engine: Engine) -> tuple[str, str | None]:
                 f"Several containers are running for {candidate}.", f"Name one: {', '.join(own)}."
             )
         for name, container in own.items():
+            if labels.ON_A_COPY in container.labels:
+                note("This container works on a copy, so changes go into its --patch file.")
             return name, str(folder) if labels.IN_PLACE in container.labels else None
     raise ImagekitError(
         f"No container is running for {top or folder}.", "Start one with `imagekit open`."

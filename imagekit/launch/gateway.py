@@ -32,6 +32,7 @@ _READY = "gateway: ready"
 _REFUSAL = re.compile(r"^gateway: refused \S+; to allow it: (allow|allow_private) (\S+)$", re.M)
 # Options of the engine that concern the network, which only the gateway has.
 _NETWORK_OPTION = re.compile(r"(--net|--network|--network-alias|--add-host|--dns(?:-\w+)?)(=.*)?")
+_PORT_TAKEN = re.compile("port is already allocated|address already in use")
 _MOST_REFUSALS_SHOWN = 20
 
 
@@ -232,6 +233,12 @@ def _start(engine: Engine, gateway: Gateway, sidecar: str) -> None:
     log = process.read_until([program, run, "--sig-proxy=false", *rest], _READY, stdin=lines)
     if log[-1:] != [_READY]:
         cause = "\n".join(line.removeprefix("gateway: error: ") for line in log[-5:])
+        if _PORT_TAKEN.search(cause):
+            raise ImagekitError(
+                f"A port to publish is taken by another container or program: {cause}",
+                "Stop that one, or enter this worktree's container with `imagekit exec .`."
+                " `imagekit open --forget` drops a saved --publish.",
+            )
         raise ImagekitError(f"The {sidecar} did not start: {cause}")
 
 

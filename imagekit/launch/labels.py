@@ -14,6 +14,8 @@ GATEWAY_OF = "imagekit.gateway-of"
 SIDECAR = "imagekit.sidecar"
 # Present if the workspace has the same path in the container as on the host.
 IN_PLACE = "imagekit.in-place"
+# Present if the workspace is the copy that `open --patch` made.
+ON_A_COPY = "imagekit.on-a-copy"
 
 
 def path_id(path: Path) -> str:

@@ -14,6 +14,7 @@ from imagekit.engine import Engine, Inspected, process, reaper
 from imagekit.engine.base import locked_repository, new_owner_label
 from imagekit.engine.run_options import asks_to_detach
 from imagekit.errors import ImagekitError, InputError
+from imagekit.gateway import gateway_name, require_role
 from imagekit.launch import leftovers
 from imagekit.launch.invocation import Invocation, path_in, was_detached
 from imagekit.launch.mount_points import create_mount_points
@@ -57,6 +58,7 @@ def launch(engine: Engine, request: RunRequest, *, may_become: bool = False) -> 
         name = ensure_gateway_image(engine, request.image, image, site, may_pull=may_pull)
         gateway_image = engine.require_image(name)
     if gateway and gateway_image:
+        require_role(gateway_name(request.image), gateway_image.labels, is_gateway=True)
         gateway = gateway.with_image(gateway_image.id)
 
     leftovers.sweep(engine)
@@ -191,11 +193,11 @@ def _container(engine: Engine, request: RunRequest) -> Container:
 
 def _find_images(engine: Engine, request: RunRequest) -> tuple[Inspected | None, Inspected | None]:
     """The agents' image and, if it is needed and there is one, the gateway's."""
+    if image := find_image(engine, request.image):
+        require_role(request.image, image.labels, is_gateway=False)
     if request.network is not Network.GATEWAY:
-        return find_image(engine, request.image), None
-    from imagekit.gateway import gateway_name
-
-    return find_image(engine, request.image), engine.own_image(gateway_name(request.image))
+        return image, None
+    return image, engine.own_image(gateway_name(request.image))
 
 
 def find_image(engine: Engine, reference: str) -> Inspected | None:

@@ -189,7 +189,7 @@ def _launch_on_a_copy(
     from imagekit.workspace.patch import mounts_beside_a_copy, patching
 
     mounts = mounts_beside_a_copy(request, repository)
-    request = replace(request, must_end=True)
+    request = replace(request, must_end=True, labels={**request.labels, labels.ON_A_COPY: "true"})
     ids = _container_ids(engine, request)
     find_image(engine, request.image)
     # The patch is made with this image, which any pull of its name would delete meanwhile.

@@ -5,6 +5,12 @@
 # mounts it. A running container holds a shared lock, and re-owning needs the exclusive one. The
 # kernel releases a lock however its container ends, so no lock is ever stale.
 
+# The status that flock is told to exit with when another process has the lock.
+kit_conflict=75
+kit_silent_seconds=5
+
+say_waiting() { say "waiting while another container or command has $1 locked."; }
+
 refuse_folder_in_use() {
     local owner
     owner=$(stat -c %u "$1")
@@ -23,8 +29,12 @@ lock_home_folders() {
             exec {descriptor}<"$folder"
             # This waits while another container re-owns the folder. bash runs a trap during `wait`,
             # but not during a foreground command.
-            flock --shared "$descriptor" 2>/dev/null &
-            wait $! || true
+            flock --shared --wait "$kit_silent_seconds" --conflict-exit-code "$kit_conflict" "$descriptor" 2>/dev/null &
+            if ! { wait $! || (($? != kit_conflict)); }; then
+                say_waiting "$folder"
+                flock --shared "$descriptor" 2>/dev/null &
+                wait $! || true
+            fi
         fi
         # A container that started at the same moment may have taken it since the set-up.
         if [[ ! -O $folder ]] && was_claimed "$folder"; then refuse_folder_in_use "$folder"; fi
@@ -46,15 +56,17 @@ flock_as_owner() {
 
 # lock_exclusively FOLDER OWNER. Fails if the folder is in use. Closing descriptor 8 unlocks it.
 lock_exclusively() {
-    local status=0 conflict=75
+    local status=0
     # `yes` prints once it has the lock, then blocks on the full pipe, and ends when the pipe closes.
-    exec 8< <(flock_as_owner "$1" "$2" --exclusive --wait 0.2 --conflict-exit-code $conflict "$1" yes)
+    exec 8< <(flock_as_owner "$1" "$2" --exclusive --wait 0.2 --conflict-exit-code "$kit_conflict" "$1" yes)
     read -ru 8 _ && return
     wait $! || status=$?
     # Any other error means that the file system has no locks, unless the owner has just changed.
-    ((status != conflict)) && [[ $(stat -c %u "$1") == "$2" ]]
+    ((status != kit_conflict)) && [[ $(stat -c %u "$1") == "$2" ]]
 }
 
 wait_for_exclusive_lock_to_end() {
+    if flock_as_owner "$1" "$2" --shared --wait "$kit_silent_seconds" --conflict-exit-code "$kit_conflict" "$1" true || (($? != kit_conflict)); then return; fi
+    say_waiting "$1"
     flock_as_owner "$1" "$2" --shared "$1" true || true
 }

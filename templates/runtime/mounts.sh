@@ -5,9 +5,15 @@ declare -gA kit_mount_kind=() kit_mount_options=()
 
 # Each mount gets a kind: `image`, `volume`, `tmpfs`, or else `host`. A host mount is never changed.
 read_mounts() {
-    local device root point options rest kind docker_data='' root_mount=''
+    local - lines line device root point options rest kind docker_data='' root_mount=''
     local -A data_folders=()
-    while read -r _ _ device root point options rest; do
+    # Not `read`, which seeks after each line: the text moves when the host replaces a mounted file.
+    mapfile -t lines </proc/self/mountinfo
+    set -f
+    for line in "${lines[@]}"; do
+        # shellcheck disable=SC2086 # it is split into its fields
+        set -- $line
+        device=$3 root=$4 point=$5 options=$6 rest=${*:7}
         # The kernel writes whitespace and backslashes as octal escapes, such as \040.
         printf -v point %b "${point//\\/\\0}"
         kind=host
@@ -24,7 +30,7 @@ read_mounts() {
         fi
         kit_mount_kind[$point]=$kind
         kit_mount_options[$point]=,$options,
-    done </proc/self/mountinfo
+    done
 
     # Any host folder can be called volumes/NAME/_data. A volume is in the engine's own data folder.
     for point in "${!data_folders[@]}"; do

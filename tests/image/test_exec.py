@@ -122,6 +122,13 @@ def test_a_container_that_is_stopped_or_missing_is_named(slim, tmp_path):
     assert "no container imagekit-absent" in host.launch("imagekit-absent", status=1).stderr
 
 
+def test_a_command_that_the_containers_end_kills_is_told_from_one_that_is_killed(slim, tmp_path):
+    host = Host(tmp_path, "exec", slim.start())
+    assert host.sh("kill -KILL $$", status=137) == ""
+    ended = host.launch("sh", "-c", "kill 1; sleep 600", status=137)
+    assert "killed, because the container" in ended.stderr
+
+
 def test_words_after_the_commands_name_are_the_commands(host):
     options, words = ("-e", "X=1", "--workdir", "/tmp"), ("-e", "MY_TOKEN", "--", "--dry-run")
     script = 'echo "$X $PWD ${MY_TOKEN-unset} $*"'

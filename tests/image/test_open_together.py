@@ -21,6 +21,7 @@ from tests.support.opening import (
     host_that_opens,
     own_volumes,
 )
+from tests.support.registry import free_port
 from tests.support.repositories import add_worktree, git
 from tests.support.turns import shell_calls
 
@@ -160,3 +161,17 @@ def test_nothing_takes_the_place_of_a_guarded_folder_that_was_removed_meanwhile(
     env = docker_with(tmp_path, "volume inspect", before=f"rmdir {guarded}")
     assert "does not exist" in host.launch("true", env=env, status=125).stderr
     assert not guarded.exists()
+
+
+def test_exec_says_when_it_enters_a_copy(slim, tmp_path):
+    host = host_that_opens(slim, tmp_path)
+    with host.started("--patch", tmp_path / "out.diff", "sh", "-c", "echo ready; read _") as child:
+        assert "works on a copy" in changed(host, arguments=("exec", ".")).launch("true").stderr
+        child.communicate("\n")
+
+
+def test_a_port_that_another_open_has_is_named_as_the_cause(host):
+    with host.started(port := f"--publish={free_port()}:3000", *WAIT):
+        refused = host.launch(port, "true", status=1).stderr
+    assert "A port to publish is taken" in refused
+    assert "imagekit exec ." in refused

@@ -159,6 +159,18 @@ def test_a_start_that_waits_for_another_containers_walk_stops_on_sigterm(slim):
         assert_stops_on_sigterm(container)
 
 
+def test_a_start_that_waits_for_long_says_so_and_goes_on_afterwards(slim):
+    home = f"-v={slim.volume()}:{HOME}"
+    walk = [HOME, "sh", "-c", "echo locked; exec sleep infinity"]
+    other = slim.start("--entrypoint=flock", home, command=walk, wait=False)
+    wait_until(lambda: docker("logs", other).stdout, "the lock")
+    for container in (waiting := [slim.start(o, home, wait=False) for o in ("-u=1000", "-u=0")]):
+        wait_until(lambda c=container: f"has {HOME} locked" in docker("logs", c).stderr, "a word")
+    docker("kill", other)
+    for container in waiting:
+        slim.wait_until_ready(container)
+
+
 def test_a_start_that_waits_for_a_key_file_stops_on_sigterm(slim, tmp_path):
     os.mkfifo(tmp_path / "key", 0o644)
     container = slim.start(f"-v={tmp_path}/key:/k", "-e=OPENAI_API_KEY_FILE=/k", wait=False)

@@ -294,3 +294,21 @@ def test_an_interrupted_build_moves_all_of_its_tags_or_none(slim_image, tmp_path
     with interrupted_at("tag imagekit-build:*-last", tmp_path, *build, cwd=tmp_path):
         assert image_id(tag) == image_id(f"{tag}-last")
     docker("image", "rm", f"{tag}-last")
+
+
+def test_a_gateway_and_an_image_that_is_named_like_it_never_take_each_others_place(
+    slim, gateway_image, tmp_path, tag_with_gateway
+):
+    tag, shared = tag_with_gateway, gateway_name(tag_with_gateway)
+    (tmp_path / "imagekit.yaml").write_text(SLIM)
+    host = host_that_runs(slim, tmp_path)
+    docker("tag", slim.image, tag)
+    for holder, build, launch, cause in (
+        (slim.image, ["--gateway", "-t", tag], ["--network=gateway", "--image", tag], "another"),
+        (gateway_image, ["-t", shared], ["--image", shared], "a gateway"),
+    ):
+        docker("tag", holder, shared)
+        refusal = f"{shared} is the name of {cause}"
+        assert refusal in imagekit("build", *build, cwd=tmp_path, status=1).stderr
+        assert refusal in host.launch(*launch, "true", status=1).stderr
+        assert image_id(shared) == image_id(holder)

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from imagekit.contract import KIT_FOLDER
 from imagekit.flock import locked_path
 from tests.support.commands import docker
 from tests.support.containers import HOME, wait_until
@@ -51,3 +52,13 @@ def test_a_mount_point_does_not_wait_for_a_command_that_locks_the_workspace(slim
     with locked_path(host.project):
         host.launch(f"--mount={host.home}:/workspace/new", "true", timeout=120)
     assert (host.project / "new").is_dir()
+
+
+def test_a_start_reads_its_mounts_though_a_mounted_file_is_replaced_meanwhile(slim, tmp_path):
+    (tmp_path / "file").touch()
+    # printf runs once for each mount. The file's deletion makes its line of mountinfo longer.
+    script = f"""printf() {{ builtin printf "$@"; [[ $point != /mounted ]] || rm /host/file; }}
+        set -eu; source {KIT_FOLDER}/mounts.sh; echo ${{kit_mount_kind[/mounted]}}"""
+    mounts = (f"-v={tmp_path}:/host", f"-v={tmp_path}/file:/mounted")
+    result = slim.run("--entrypoint=bash", *mounts, command=["-c", script])
+    assert (result.stdout, result.stderr, list(tmp_path.iterdir())) == ("host\n", "", [])

@@ -58,6 +58,11 @@ def test_what_podman_cannot_do_says_what_can(flag, advice):
     assert advice in imagekit(*PUSH, flag, env={"IMAGEKIT_ENGINE": "podman"}, status=2).stderr
 
 
+def test_a_push_warns_of_a_name_that_another_images_gateway_would_have():
+    result = imagekit("build", "--push", f"{REPOSITORY}-gateway", "--tag=1", "--dry-run")
+    assert f"where a push to {REPOSITORY} puts its gateway" in result.stderr
+
+
 def test_a_dry_run_of_promote_ends_with_the_tag():
     printed = imagekit("promote", f"{REPOSITORY}:candidate-1", "--tag=2", "--dry-run").stdout
     assert printed.endswith(f"create --tag {REPOSITORY}:2 {REPOSITORY}:candidate-ID\n")

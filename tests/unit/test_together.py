@@ -19,6 +19,7 @@ from imagekit.folder import FILE_LIST, drift, text_file, write_folder
 from imagekit.init import init
 from imagekit.lock.format import read_lock
 from imagekit.lock.plan import Upgrade
+from imagekit.lock.update import changes
 from imagekit.project import Project
 from imagekit.site import Site
 from tests.support.containers import wait_until
@@ -54,6 +55,14 @@ def test_two_specs_that_share_a_lock_lose_no_entry(tmp_path, upgrade):
         list(pool.map(lambda each: each.relock(None, upgrade, agents_only=True), projects))
     assert read_lock(tmp_path / "imagekit.lock").agents.keys() == {"codex", "gemini"}
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_a_lock_does_not_report_what_another_command_wrote_meanwhile(tmp_path):
+    (tmp_path / "imagekit.yaml").write_text("agents: [codex]")
+    loaded = [Project.load(tmp_path / "imagekit.yaml") for _ in range(2)]
+    first, second = (each.relock(None, agents_only=True) for each in loaded)
+    assert len(changes(first.former_lock, first.lock)) == 1
+    assert changes(second.former_lock, second.lock) == []
 
 
 def test_of_two_inits_one_writes_and_the_other_keeps(tmp_path, monkeypatch):
