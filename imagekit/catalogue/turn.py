@@ -12,6 +12,7 @@ $token     a random word that the agent can learn only from the provider
 """
 
 import json
+import re
 from collections.abc import Mapping
 from string import Template
 from typing import Annotated, Literal, Self
@@ -102,8 +103,8 @@ class Turn(Model):
     settings_check: SettingsCheck | None = None
     # The known values of each setting that the turn overrides, in the agent's files or variables.
     choices: Mapping[str, tuple[str, ...]] = {}
-    # Settings that work in a turn but not in every container: a regular expression for each, with
-    # the note that `verify` gives it.
+    # Settings and arguments that work in a turn but not in every container: a regular expression
+    # for each, with the words that follow the agent's name in the note of `verify`.
     cautions: Mapping[str, str] = {}
     # Those of `unset` that the agent takes for an address even when they are empty.
     never_empty: tuple[str, ...] = ()
@@ -126,6 +127,9 @@ class Turn(Model):
     @property
     def first_key(self) -> str:
         return next(iter(self.providers))
+
+    def cautions_about(self, text: str) -> list[str]:
+        return [note for pattern, note in self.cautions.items() if re.search(pattern, text)]
 
 
 def read_turn(agent: Agent) -> Turn | None:

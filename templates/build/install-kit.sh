@@ -7,4 +7,5 @@ chmod +x /out$kit/{as-agent,entrypoint,start,ready,signal,connect}
 mkdir -p /out/usr/local/bin
 ln -s $kit/as-agent /out/usr/local/bin/as-agent
 seal /out
-if [[ -d /out$kit/files ]]; then chmod -R a-w /out$kit/files; fi
+# Only the files: `cp -r` would give the home folders that nobody can write.
+if [[ -d /out$kit/files ]]; then find /out$kit/files -type f -exec chmod a-w {} +; fi

@@ -210,6 +210,6 @@ def test_a_permission_mode_that_root_is_refused_gets_a_note(full):
         {"permissions": {"defaultMode": "bypassPermissions"}}\nEOF
     """
     assert notes_of(report_of(full.derive(settings), "--quick", status=0)) == {
-        "agents' settings": "note: claude refuses bypassPermissions under PUID=0,"
+        "agents' settings": "note: claude refuses to skip permissions under PUID=0,"
         " unless the engine is rootless"
     }

@@ -181,27 +181,67 @@ def test_a_wrap_hook_that_quotes_a_prompt_for_a_shell_passes(wrapped_image, cont
     assert notes_of(report_of(image, status=0)) == {}
 
 
-def with_hook_for_codex(folder, hook, script):
+def with_hooks(folder, agent, files=(), **scripts):
+    hooks = [{"name": n, "runnable": True, "data": f"#!/bin/sh\n{s}\n"} for n, s in scripts.items()]
     spec = {
-        "agents": ["codex"],
-        "files": [{"name": "hook", "runnable": True, "data": f"#!/bin/sh\n{script}\n"}],
-        "hooks": {hook: ["{{ Env.File.hook }}"]},
+        "agents": [agent] if agent else [],
+        "files": [*hooks, *files],
+        "hooks": {name: [f"{{{{ Env.File.{name} }}}}"] for name in scripts},
     }
     return build_image(folder, json.dumps(spec), "imagekit-test:once")
+
+
+def adding(option):
+    return f'program=$1; shift; exec "$program" {option} "$@"'
 
 
 def test_an_enter_hook_must_not_spoil_settings_by_appending_to_them_again(tmp_path):
     script = r"""mkdir -p ~/.codex ~/.pip; date +%N >>~/starts.log
         printf '[projects."/workspace"]\ntrust_level = "trusted"\n' {0}~/.codex/config.toml
         printf '[global]\ntimeout = 60\n' {0}~/.pip/pip.conf"""
-    cause = r"second run changes /config/agents/.codex/config.toml.*pip3 fails.*duplicate key"
-    appending = with_hook_for_codex(tmp_path, "enter", script.format(">>"))
+    cause = r"which change /config/agents/.codex/config.toml.*pip3 fails.*duplicate key"
+    appending = with_hooks(tmp_path, "codex", enter=script.format(">>"))
     require_failures(appending, {"a used home": cause})
-    replacing = with_hook_for_codex(tmp_path, "enter", script.format(">"))
+    replacing = with_hooks(tmp_path, "codex", enter=script.format(">"))
     assert notes_of(report_of(replacing, status=0)) == {}
 
 
-def test_a_wrap_hook_may_choose_the_model(tmp_path):
-    script = 'program=$1; shift; exec "$program" --model=gpt-6.3-astra "$@"'
-    report = report_of(with_hook_for_codex(tmp_path, "wrap", script), status=0)
-    assert report["agents"]["codex"]["status"] == "proven"
+@pytest.mark.parametrize("hook", ["enter", "exit"])
+def test_a_hook_must_not_spoil_what_an_agent_has_written(tmp_path, hook):
+    image = with_hooks(tmp_path, "codex", **{hook: "chmod 600 ~/.codex/* 2>/dev/null || true"})
+    require_failures(image, {"a used home": "which change /config/agents/.codex/.*codex fails"})
+
+
+def test_files_that_a_hook_copies_into_the_home_leave_its_folders_writable(tmp_path):
+    file = {"name": "config", "filename": "home/.local/team/config", "data": "text"}
+    script = f"cp -rn {contract.HOOK_FILES_FOLDER}/home/. ~/"
+    notes = notes_of(report_of(with_hooks(tmp_path, None, [file], enter=script), status=0))
+    assert notes.keys() == {"a used home"}
+    assert f"leaves {contract.HOME}/.local/team/config read-only" in notes["a used home"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "model"), [("codex", "gpt-6.3-astra"), ("opencode", "openai/gpt-4o")]
+)
+def test_a_wrap_hook_may_choose_the_model(tmp_path, agent, model):
+    report = report_of(with_hooks(tmp_path, agent, wrap=adding(f"--model={model}")), status=0)
+    assert report["agents"][agent]["status"] == "proven"
+
+
+def test_a_wrap_hooks_model_hides_no_fault_of_a_used_home(tmp_path):
+    enter = "mkdir -p ~/.config/opencode; echo {} >>~/.config/opencode/opencode.json"
+    wrap = adding("--model=anthropic/claude-sonnet-4-5")
+    image = with_hooks(tmp_path, "opencode", enter=enter, wrap=wrap)
+    require_failures(image, {"a used home": "opencode.json.*opencode fails"})
+
+
+def test_a_wrap_hooks_option_that_root_is_refused_gets_a_note(tmp_path):
+    image = with_hooks(tmp_path, "claude", wrap=adding("--dangerously-skip-permissions"))
+    notes = notes_of(report_of(image, "--quick", status=0))
+    assert "refuses to skip permissions under PUID=0" in notes["agent claude"]
+
+
+def test_a_wrap_hook_is_judged_by_more_than_its_shortcut_for_version(wrapped_image, containers_of):
+    script = '[[ $2 != --version ]] || exec "$@"; exec $@'
+    image = with_wrap_hook(containers_of(wrapped_image), script)
+    require_failures(image, {"agent versions": "pass each argument on whole"})

@@ -277,7 +277,7 @@ def test_hidden_programs_deleted_files_and_paths_that_only_some_uses_have_get_a_
     expected = {
         "tools": "hides Debian's fmt$",
         "packages": "were deleted, such as /usr/lib/python3[.0-9]*/venv/scripts/common/activate$",
-        "git works": "trusts every folder.*blame.ignoreRevsFile is a relative path",
+        "git works": "trusts every folder.*lacks blame.ignoreRevsFile, .revs",
         "--read-only": "what writes to /run/lock, /var/tmp needs a mount",
     }
     assert notes.keys() == expected.keys()

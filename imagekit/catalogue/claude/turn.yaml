@@ -27,7 +27,8 @@ settings_check:
   fault: Invalid ANTHROPIC_CUSTOM_HEADERS
   only_with: [ANTHROPIC_CUSTOM_HEADERS]
 cautions:
-  '"defaultMode"\s*:\s*"bypassPermissions"': claude refuses bypassPermissions under PUID=0, unless the engine is rootless
+  bypassPermissions|--dangerously-skip-permissions:
+    refuses to skip permissions under PUID=0, unless the engine is rootless
 calls:
   - {name: Bash, arguments: {command: $command}}
 stored_login: '{"claudeAiOauth": {"accessToken": "$key", "scopes": ["user:inference"]}}'

@@ -180,5 +180,5 @@ def check_hook_files_are_read_only(subject: Subject, files: Host) -> None:
     if not files.file(f"{contract.KIT_FOLDER}/hooks.sh").exists:
         fail(f"{contract.KIT_FOLDER}/hooks.sh", "the script that runs the hooks", "none")
     folder = contract.HOOK_FILES_FOLDER
-    find = f"! test -e {folder} || find {folder} -perm /222"
+    find = f"! test -e {folder} || find {folder} -type f -perm /222"
     require_nothing_found("writable embedded files", files, find)

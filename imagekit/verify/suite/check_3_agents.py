@@ -8,10 +8,10 @@ from imagekit.catalogue.turn import Turn
 from imagekit.sources.base import release_numbers
 from imagekit.verify import PROVEN, STARTED, TURN_CLAUSE
 from imagekit.verify.suite.failures import describe, fail
-from imagekit.verify.suite.launcher import try_launcher
+from imagekit.verify.suite.launcher import arguments_given, try_launcher
 from imagekit.verify.suite.shells import script, shell_variables, with_shell_variables
 from imagekit.verify.suite.subject import SESSION_ID, Subject
-from imagekit.verify.suite.work import recipe_of, run_turn, turn_seconds
+from imagekit.verify.suite.work import find_turn_failure, recipe_of, run_turn, turn_seconds
 from imagekit.verify.turn import turn_command
 from imagekit.verify.turn.driver import CALL_HAD_NO_EFFECT
 
@@ -42,7 +42,7 @@ def check_agent_completes_a_turn(subject: Subject, agent: str) -> str:
     if subject.quick:
         return f"{STARTED}: --quick skips the turn"
 
-    failure = _find_failure(subject, agent, recipe)
+    failure = find_turn_failure(subject, agent, recipe, partial(_try_turns, subject, agent))
     if not failure:
         return PROVEN
     cause, _, output = failure.partition("\n")
@@ -60,17 +60,6 @@ def check_agent_completes_a_turn(subject: Subject, agent: str) -> str:
     hints = [_WRAP_HINT] if "wrap" in subject.manifest.hooks else []
     lines = [summary, *output.splitlines(), *hints, opt_out]
     pytest.fail("\n".join(lines), pytrace=False)
-
-
-def _find_failure(subject: Subject, agent: str, recipe: Turn) -> str | None:
-    failure = _try_turns(subject, agent, recipe)
-    provider = recipe.providers[recipe.first_key]
-    if failure and provider.model and "wrap" in subject.manifest.hooks:
-        # The hook may choose the model, and an agent may refuse to be given two.
-        providers = {recipe.first_key: provider.model_copy(update={"model": ()})}
-        without = recipe.model_copy(update={"providers": {**recipe.providers, **providers}})
-        return failure if _try_turns(subject, agent, without) else None
-    return failure
 
 
 def _try_turns(subject: Subject, agent: str, recipe: Turn) -> str | None:
@@ -107,4 +96,6 @@ def _start(subject: Subject, agent: str) -> str:
         fail(f"the version of {agent}", baked.version, describe(result))
     version = baked.version or " ".join(result.stdout.split())
     doubts = try_launcher(subject, agent)
+    if not isinstance(recipe := recipe_of(agent, baked), str):
+        doubts += recipe.cautions_about(arguments_given(subject, agent))
     return f"note: {version} {', and '.join(doubts)}" if doubts else version

@@ -2,14 +2,23 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 import pytest
 
 from imagekit import contract
+from imagekit.catalogue.turn import Turn
 from imagekit.container import Volume
 from imagekit.verify.suite.failures import DID_NOT_START, describe, fail
 from imagekit.verify.suite.subject import Subject
-from imagekit.verify.suite.work import has_worked, recipe_of, run_tools, run_turn, turn_seconds
+from imagekit.verify.suite.work import (
+    find_turn_failure,
+    has_worked,
+    recipe_of,
+    run_tools,
+    run_turn,
+    turn_seconds,
+)
 from imagekit.verify.turn import turn_command
 
 _NOT_FOUND = re.compile(r"(?m)([^\s:]+): (?:(?:command )?not found|No such file or directory)$")
@@ -17,7 +26,8 @@ _NO_SUCH_COMMAND = re.compile(r"(?m): ([^\s:/]+): (?:command )?not found$")
 _NEW_REPOSITORY = """git init --quiet
 git -c user.name=verify -c user.email=verify@localhost -c core.hooksPath=/dev/null \\
     commit --quiet --allow-empty --no-gpg-sign --message First"""
-_CHECKSUMS = (contract.AS_AGENT, "find", contract.HOME, "-type", "f", "-exec", "cksum", "{}", "+")
+# For `find`: each path with its mode and size.
+_LIST = r"-printf %p:%m,%s\n"
 _NEXT_HOOK = "=next-hook="
 # It reports a failure of `wrap` in the words that the entrypoint uses for `exit`.
 _LAUNCH = f"""echo {_NEXT_HOOK} >&2
@@ -44,37 +54,52 @@ def check_a_stopped_container_starts_again(subject: Subject) -> None:
 
 @pytest.mark.slow
 @pytest.mark.clause("a used home")
-def check_a_second_start_spoils_no_settings(subject: Subject) -> None:
+def check_a_later_start_spoils_nothing_in_the_home(subject: Subject) -> str:
     """A hook that appends to a file may define a key twice, which some programs refuse."""
-    if "enter" not in subject.manifest.hooks:
-        pytest.skip("the spec has no enter hook")
+    if not {"enter", "exit"} & {*subject.manifest.hooks}:
+        pytest.skip("the spec has no enter or exit hook")
     try:
         first = subject.start(**subject.as_in_compose)
-        before = subject.execute(first, *_CHECKSUMS).stdout.splitlines()
-        second = subject.start(f"--volumes-from={first}", **subject.as_in_compose | {"mounts": ()})
     except pytest.fail.Exception:
-        pytest.skip("the clauses `user` and `restart` report a start that fails")
-    after = subject.execute(second, *_CHECKSUMS).stdout.splitlines()
-    changed = sorted(line.split(" ", 2)[-1] for line in set(after) - set(before))
-    if not changed or not (faults := _faults_in(subject, second)):
-        return
+        pytest.skip("the clause `user` reports a start that fails")
+    read_only = _find_in_home(subject, first, "! -type l ! -writable -print -prune")
     # Other clauses report what fails in a new home too.
-    usual = _faults_in(subject, subject.start(**subject.as_in_compose))
+    usual, before = _faults_in(subject, first), _find_in_home(subject, first, _LIST)
+
+    same_home, settings = f"--volumes-from={first}", subject.as_in_compose | {"mounts": ()}
+    # This container ends, so the exit hook runs too.
+    subject.shell("true", same_home, **settings)
+    later = subject.start(same_home, **settings)
+    changed = sorted(set(_find_in_home(subject, later, _LIST)) - set(before))
+    faults = _faults_in(subject, later)
     if found := [f"{name} fails: {cause}" for name, cause in faults.items() if name not in usual]:
-        what = f"the enter hook, whose second run changes {', '.join(changed[:3])}"
+        paths = ", ".join(line.rpartition(":")[0] for line in changed[:3]) or "the home"
+        what = f"the hooks, which change {paths} in a later container"
         fail(what, "everything to go on working", f"that {'; '.join(found)}")
+    shown = ", ".join(sorted(read_only)[:3])
+    return shown and f"note: the enter hook leaves {shown} read-only, as `cp` does without `chmod`"
+
+
+def _find_in_home(subject: Subject, container: str, expression: str) -> list[str]:
+    find = (contract.AS_AGENT, "find", contract.HOME, *expression.split())
+    return subject.execute(container, *find).stdout.splitlines()
 
 
 def _faults_in(subject: Subject, container: str) -> dict[str, str]:
     """The tools and agents that do not work there, each with its output."""
+
+    def attempt(agent: str, recipe: Turn) -> str | None:
+        command = turn_command(agent, recipe, time_limit=turn_seconds(subject))
+        return run_turn(subject, container, command)
+
     outputs = run_tools(subject, container)
     faults = {tool: output for tool, output in outputs.items() if not has_worked(output)}
     for agent, baked in subject.manifest.agents.items():
         recipe = recipe_of(agent, baked)
-        if not subject.quick and not isinstance(recipe, str):
-            command = turn_command(agent, recipe, time_limit=turn_seconds(subject))
-            if failure := run_turn(subject, container, command):
-                faults[agent] = failure
+        if subject.quick or isinstance(recipe, str):
+            continue
+        if failure := find_turn_failure(subject, agent, recipe, partial(attempt, agent)):
+            faults[agent] = failure
     return faults
 
 

@@ -152,7 +152,7 @@ def _doubtful_settings(subject: Subject, place: str, settings: str) -> Iterator[
     for agent, turn in _recipes(subject).items():
         if not re.search(rf"/\.?{agent}[/-]|^{agent.upper()}_", place):
             continue
-        yield from (note for found, note in turn.cautions.items() if re.search(found, settings))
+        yield from (f"{agent} {note}" for note in turn.cautions_about(settings))
         for name, value in _SETTING.findall(settings):
             if (known := turn.choices.get(name)) and value not in known:
                 yield f"{agent} may refuse its {name}, which is none of {', '.join(known)}"

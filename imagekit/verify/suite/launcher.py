@@ -3,6 +3,7 @@
 import secrets
 
 from imagekit import contract
+from imagekit.engine.process import Result
 from imagekit.verify.suite.failures import describe, fail
 from imagekit.verify.suite.subject import Subject
 
@@ -33,7 +34,7 @@ echo '[{token} stderr]' >&2
 case $* in *argument) ;; *) echo '[{token} appended]' ;; esac
 """
 _LAUNCH = """mkdir -m 777 {token} && cd {token}
-echo 'a line' | PROBE=passed {agent} --version 'one argument' >stdout
+echo 'a line' | PROBE=passed {agent} {flag} 'one argument' >stdout
 grep -q {token} stdout && echo '[{token} stdout]'
 grep -qvx '\\[{token}.*]' stdout && echo '[{token} more]'
 cat stdout /tmp/{token} 2>/dev/null
@@ -60,14 +61,10 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
 
     It fails if the agent loses what it needs, and returns what else is doubtful.
     """
-    program = f"{contract.AGENTS_FOLDER}/{agent}/bin/{agent}"
+    program = _program_of(agent)
     if subject.files.run("test -s %s", program).rc:
         fail(program, "the agent's program", "an empty file, or none")
-    token = secrets.token_hex(8)
-    patience = subject.allowing_for_emulation(_INNER_SECONDS)
-    stand_in = _STAND_IN.format(token=token, agent=agent, seconds=patience)
-    subject.execute(subject.scratch, "sh", "-c", _REPLACE_PROGRAM, "sh", program, stand_in)
-    result = subject.execute(subject.scratch, "sh", "-c", _LAUNCH.format(agent=agent, token=token))
+    token, result = _launch(subject, agent)
     has_hook = "wrap" in subject.manifest.hooks
     culprit = "the wrap hook" if has_hook else "the launcher"
     if f"[{token} {contract.USER}]" not in result.stdout:
@@ -114,9 +111,37 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
     return doubts
 
 
+def arguments_given(subject: Subject, agent: str) -> str:
+    """Text that has each argument of one launch in brackets, with those that a hook has added."""
+    return _launch(subject, agent)[1].stdout
+
+
+def _launch(subject: Subject, agent: str) -> tuple[str, Result]:
+    """Puts the stand-in in place and starts it. Returns its token, and what the launch printed."""
+
+    def launch() -> tuple[str, Result]:
+        token, patience = secrets.token_hex(8), subject.allowing_for_emulation(_INNER_SECONDS)
+        stand_in = _STAND_IN.format(token=token, agent=agent, seconds=patience)
+        replace = ("sh", "-c", _REPLACE_PROGRAM, "sh", _program_of(agent), stand_in)
+        subject.execute(subject.scratch, *replace)
+        script = _LAUNCH.format(agent=agent, flag=_flag(subject), token=token)
+        return token, subject.execute(subject.scratch, "sh", "-c", script)
+
+    return subject.once(f"launch {agent}", launch)
+
+
+def _program_of(agent: str) -> str:
+    return f"{contract.AGENTS_FOLDER}/{agent}/bin/{agent}"
+
+
+def _flag(subject: Subject) -> str:
+    """A hook may skip its work for --version, and the first release asked no more of it."""
+    return "--version" if subject.is_from_first_release else ""
+
+
 def _garbles_a_prompt(subject: Subject, agent: str, token: str) -> str | None:
     """What came of the launch, unless the prompt arrived as it was typed."""
-    launch = f'{agent} --version "$0"; cat /tmp/{token}'
+    launch = f'{agent} {_flag(subject)} "$0"; cat /tmp/{token}'
     outcome = describe(subject.execute(subject.scratch, "sh", "-c", launch, _PROMPT))
     # A hook that gives the agent a terminal of its own adds carriage returns.
     return None if f"[{_PROMPT}]" in outcome.replace("\r", "") else outcome

@@ -1,9 +1,13 @@
 """The real work of the contract's tools and of the agents, in a container of the image."""
 
+import re
+from collections.abc import Callable
+
 from imagekit import catalogue, contract
 from imagekit.catalogue.turn import Turn, read_turn
 from imagekit.manifest import BakedAgent, Manifest
 from imagekit.verify.suite.failures import describe
+from imagekit.verify.suite.launcher import arguments_given
 from imagekit.verify.suite.shells import script
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.turn import TIME_LIMIT, read_outcome
@@ -14,6 +18,7 @@ _ALWAYS = (
     *("ssh", "rg", "ps", "less", "tini"),
 )
 _UTILITIES = ("jq", "patch", "unzip", "xz", "file", "python", "editor")
+_CHOOSES_A_MODEL = re.compile(r"\[(--model|-m)[]=]")
 _SCRIPTS = ("shells.sh", "work/checks.sh", "work/tools.sh", "work/git.sh", "work/main.sh")
 
 
@@ -45,6 +50,24 @@ def recipe_of(agent: str, baked: BakedAgent) -> Turn | str:
     if not known:
         return "it is not in the catalogue of this imagekit"
     return read_turn(known) or "it cannot be pointed at a mock provider"
+
+
+def find_turn_failure(
+    subject: Subject, agent: str, recipe: Turn, attempt: Callable[[Turn], str | None]
+) -> str | None:
+    """Why `attempt` fails with the recipe, which is first adapted to the image's `wrap` hook."""
+    has_hook = "wrap" in subject.manifest.hooks
+    if not has_hook or not _CHOOSES_A_MODEL.search(arguments_given(subject, agent)):
+        return attempt(recipe)
+    # An agent may refuse a second model, and the hook's may be that of any provider.
+    providers = {key: p.model_copy(update={"model": ()}) for key, p in recipe.providers.items()}
+    failures = []
+    for key, provider in providers.items():
+        with_key_first = recipe.model_copy(update={"providers": {key: provider} | providers})
+        if not (failure := attempt(with_key_first)):
+            return None
+        failures.append(failure)
+    return failures[0]
 
 
 def turn_seconds(subject: Subject) -> float:

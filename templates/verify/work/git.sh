@@ -55,10 +55,9 @@ check_git_settings() {
     check_ca http.sslCAInfo "$(git config --type=path --default='' http.sslCAInfo)"
     file=$(git config --type=path --default=/dev/null commit.template)
     [[ -r $file || $file != /* ]] || note_if_mountable commit.template "$file" "commit.template names $file, which the image lacks"
-    for setting in commit.template blame.ignoreRevsFile; do
-        file=$(git config --type=path --default=/dev/null $setting)
-        [[ -z $file || $file == /* ]] || note "git's $setting is a relative path, so git fails in a repository that lacks it"
-    done
+    [[ -z $file || $file == /* ]] || note "git's commit.template is a relative path, so git fails in a repository that lacks it"
+    file=$(git config --type=path --default='' blame.ignoreRevsFile)
+    [[ -z $file || -r $file ]] || note "\`git blame\` fails in a repository that lacks blame.ignoreRevsFile, $file"
 }
 
 check_git_programs() {
