@@ -10,6 +10,7 @@ from functools import partial
 from imagekit.buildlog import run_build
 from imagekit.contract import ARCHITECTURES
 from imagekit.engine import BuildRequest, Engine, Inspected
+from imagekit.engine.base import locked_repositories
 from imagekit.engine.scratch import scratch_folder
 from imagekit.errors import ImagekitError, InputError, did_you_mean
 from imagekit.folder import Files, require_room_for, write_folder
@@ -87,7 +88,10 @@ def build(
             private_gateway, found = stack.enter_context(_built_privately(engine, its, run))
             gateway = BuiltGateway(its.tags, found.id)
             moves = dict.fromkeys(its.tags, private_gateway) | moves
-        engine.tag_together(moves)
+        with locked_repositories(list(moves)):
+            # Again, because another build may have ended meanwhile.
+            _require_no_tag_of_another_role(engine, request.tags, has_gateway)
+            engine.tag_together(moves)
     return Built(request.tags, image.id, image.size, versions, gateway)
 
 

@@ -111,6 +111,7 @@ def command(
     from imagekit.publish.release import Release
 
     release = Release.of(project, push, owner=owner, tags=tag or (), candidate_only=candidate)
+    release.warn_of_a_gateways_name()
     if dry_run:
         results.show(plan_push(engine, project, request, release), as_json)
     else:

@@ -27,4 +27,5 @@ def command(
     # Tags that come from this folder are right only for candidates of its commit.
     labels = {} if tag else {REVISION: (checkout and checkout.commit) or ""}
     release = Release(common_repository(candidates), release_tags(tag or (), checkout), labels)
+    release.warn_of_a_gateways_name()
     results.show((plan_promotion if dry_run else promote)(candidates, release), as_json)

@@ -34,6 +34,8 @@ class ExecRequest:
 def execute(engine: Engine, request: ExecRequest) -> int:
     """Returns the command's exit status."""
     container = _running(engine, request.container)
+    if labels.ON_A_COPY in container.labels:
+        note("This container works on a copy, so changes go into its --patch file.")
     as_agent = ("exec", request.container, contract.AS_AGENT)
     if request.folders:
         listed = engine.attempt(
@@ -109,12 +111,12 @@ def container_here(engine: Engine) -> tuple[str, str | None]:
             if each and not labels.is_sidecar(each.labels)
         }
         if len(own) > 1:
+            copies = {name for name, each in own.items() if labels.ON_A_COPY in each.labels}
+            listed = ", ".join(f"{name} (on a copy)" if name in copies else name for name in own)
             raise ImagekitError(
-                f"Several containers are running for {candidate}.", f"Name one: {', '.join(own)}."
+                f"Several containers are running for {candidate}.", f"Name one: {listed}."
             )
         for name, container in own.items():
-            if labels.ON_A_COPY in container.labels:
-                note("This container works on a copy, so changes go into its --patch file.")
             return name, str(folder) if labels.IN_PLACE in container.labels else None
     raise ImagekitError(
         f"No container is running for {top or folder}.", "Start one with `imagekit open`."

@@ -236,8 +236,8 @@ def _start(engine: Engine, gateway: Gateway, sidecar: str) -> None:
         if _PORT_TAKEN.search(cause):
             raise ImagekitError(
                 f"A port to publish is taken by another container or program: {cause}",
-                "Stop that one, or enter this worktree's container with `imagekit exec .`."
-                " `imagekit open --forget` drops a saved --publish.",
+                "Stop that one, or publish another port. All worktrees share a saved --publish,"
+                " until `imagekit open --forget`.",
             )
         raise ImagekitError(f"The {sidecar} did not start: {cause}")
 

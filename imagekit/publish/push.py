@@ -9,7 +9,7 @@ from functools import partial
 from imagekit.build import BuiltGateway, Plan, build, planned_builds
 from imagekit.engine import BuildRequest, Engine
 from imagekit.errors import ImagekitError
-from imagekit.gateway import gateway_name, is_named_as_a_gateway
+from imagekit.gateway import gateway_name
 from imagekit.messages import note, warn
 from imagekit.project import Project
 from imagekit.publish.credentials import allowed_to_push
@@ -41,7 +41,6 @@ def publish(
     verbose: bool = False,
 ) -> Published:
     _warn_of_licences(project.spec)
-    _warn_of_a_gateways_name(release.repository)
     # The tag is unique to this run, so that no other build can replace the image behind it.
     unverified = f"{release.repository}:unverified-{secrets.token_hex(6)}"
     request = _request_for(release, request, unverified)
@@ -86,7 +85,6 @@ def publish(
 def plan_push(engine: Engine, project: Project, request: BuildRequest, release: Release) -> Plan:
     engine.check_options(request)
     _warn_of_licences(project.spec)
-    _warn_of_a_gateways_name(release.repository)
     unverified = f"{release.repository}:unverified-ID"
     candidate = f"{release.repository}:{candidate_tag('ID')}"
     platform_options = [["--platform", platform] for platform in request.platforms] or [[]]
@@ -115,12 +113,6 @@ def _warn_of_licences(spec: Spec) -> None:
                 " redistribution. Keep the package and any registry cache private (on GHCR, see"
                 f" the package's settings), or leave {agent.name} out of `agents:` in the spec."
             )
-
-
-def _warn_of_a_gateways_name(repository: str) -> None:
-    if is_named_as_a_gateway(repository):
-        other = repository.removesuffix("-gateway")
-        warn(f"{repository} is also where a push to {other} puts its gateway.")
 
 
 def _require_passed(report: Report, platform: str) -> None:

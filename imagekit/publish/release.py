@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from imagekit.engine.base import locked_repository
 from imagekit.errors import ImagekitError, InputError
-from imagekit.gateway import gateway_name
+from imagekit.gateway import gateway_name, is_named_as_a_gateway
 from imagekit.messages import note, warn
 from imagekit.project import Project
 from imagekit.publish import names
@@ -45,6 +45,11 @@ class Release:
         if checkout and checkout.has_changes:
             warn("the checkout has uncommitted changes, which the image's revision does not show.")
         return cls(repository, chosen, release_labels(project.spec, checkout))
+
+    def warn_of_a_gateways_name(self) -> None:
+        if is_named_as_a_gateway(self.repository):
+            other = self.repository.removesuffix("-gateway")
+            warn(f"{self.repository} is also where a push to {other} puts its gateway.")
 
     @property
     def references(self) -> list[str]:

@@ -119,9 +119,10 @@ def open_project(engine: Engine, asked: OpenRequest) -> int:
 
 def _with_defaults(saved: Options, typed: Options) -> Options:
     defaults = Options(image=os.environ.get("IMAGEKIT_IMAGE") or None, network=Network.GATEWAY)
-    if (defaults | saved | typed).network != Network.GATEWAY:
+    network = (defaults | saved | typed).network
+    if network != Network.GATEWAY:
         saved = replace(saved, allow=(), allow_private=())
-    if typed.network == Network.NONE:
+    if network == Network.NONE:
         saved = replace(saved, publish=())
     return defaults | saved | typed
 
@@ -192,12 +193,14 @@ def _launch_on_a_copy(
     request = replace(request, must_end=True, labels={**request.labels, labels.ON_A_COPY: "true"})
     ids = _container_ids(engine, request)
     find_image(engine, request.image)
+    status = 0
     # The patch is made with this image, which any pull of its name would delete meanwhile.
     with (
         engine.holding(request.image) as image,
-        patching(engine, image.id, ids, repository, file) as (workspace, *others),
+        patching(engine, image.id, ids, repository, file, lambda: status != 0) as (copy, *others),
     ):
-        return launch(engine, replace(request, workspace=workspace, mounts=[*mounts, *others]))
+        status = launch(engine, replace(request, workspace=copy, mounts=[*mounts, *others]))
+    return status
 
 
 def _container_ids(engine: Engine, request: RunRequest) -> Ids:

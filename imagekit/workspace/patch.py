@@ -9,7 +9,7 @@ import json
 import os
 import secrets
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -85,7 +85,12 @@ def mounts_beside_a_copy(
 
 @contextmanager
 def patching(
-    engine: Engine, image: str, ids: Ids, repository: Repository, output: PatchFile
+    engine: Engine,
+    image: str,
+    ids: Ids,
+    repository: Repository,
+    output: PatchFile,
+    has_failed: Callable[[], bool],
 ) -> Iterator[list[Mount | Volume]]:
     """The mounts of a copy of the repository. Writes `output` when the block ends."""
     prefix, targets = f"imagekit-{secrets.token_hex(6)}", [*map(str, repository.folders), _BASELINE]
@@ -107,6 +112,11 @@ def patching(
             try:
                 report = json.loads(tool.run("diff"))
                 with locked_path(file.parent):
+                    # Such a command may never have started, as when another has its port.
+                    is_empty = not (report["patch"] or report["left_out"])
+                    if is_empty and has_failed() and file.exists() and file.stat().st_size:
+                        warn(f"the command failed and changed no file, so the old {file} stays.")
+                        return
                     target = file
                     if output.has_new_work():
                         target = file.with_stem(f"{file.stem}-{prefix}")
@@ -153,6 +163,8 @@ def _report(report: dict[str, str], top: Path, file: Path) -> None:
         warn(printable(line))
     if report["left_out"]:
         note(f"The commits that the patch leaves out are in {_left_out_file(file)}.")
+    elif _left_out_file(file).exists():
+        warn(f"{_left_out_file(file)} is an earlier run's. This patch leaves out no commit.")
     if not report["patch"]:
         note(f"No file was changed, so {file} is empty.")
         return

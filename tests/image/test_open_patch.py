@@ -226,3 +226,13 @@ def test_an_empty_patch_that_another_open_wrote_meanwhile_stays(host, tmp_path):
     assert (tmp_path / "out.diff").read_text() == ""
     [other] = tmp_path.glob("out-*.diff")
     assert "b/first" in other.read_text()
+
+
+def test_what_an_earlier_run_wrote_is_neither_lost_nor_taken_for_this_ones(host, tmp_path):
+    patch = ("--patch", file := tmp_path / "out.diff", "sh", "-ec")
+    host.launch(*patch, "echo 1 >aside; git stash --quiet --include-untracked; echo 1 >first")
+    refused = host.launch("-ePUID=none", *patch, "true", status=1)
+    assert f"the old {file} stays" in refused.stderr
+    assert "b/first" in file.read_text()
+    assert "out.diff.left-out is an earlier run's" in host.launch(*patch, "true").stderr
+    assert file.read_text() == ""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -165,13 +166,19 @@ def test_nothing_takes_the_place_of_a_guarded_folder_that_was_removed_meanwhile(
 
 def test_exec_says_when_it_enters_a_copy(slim, tmp_path):
     host = host_that_opens(slim, tmp_path)
-    with host.started("--patch", tmp_path / "out.diff", "sh", "-c", "echo ready; read _") as child:
-        assert "works on a copy" in changed(host, arguments=("exec", ".")).launch("true").stderr
-        child.communicate("\n")
+    execute, wait = changed(host, arguments=("exec",)), ("sh", "-c", "echo ready; read _")
+    with host.started("--patch", tmp_path / "out.diff", *wait) as on_copy:
+        assert "works on a copy" in execute.launch(".", "true").stderr
+        with host.started(*wait) as in_place:
+            listed = execute.launch(".", "true", status=1).stderr
+            in_place.communicate("\n")
+        [name] = re.findall(r"(\w+) \(on a copy\)", listed)
+        assert "works on a copy" in execute.launch(name, "true").stderr
+        on_copy.communicate("\n")
 
 
 def test_a_port_that_another_open_has_is_named_as_the_cause(host):
     with host.started(port := f"--publish={free_port()}:3000", *WAIT):
         refused = host.launch(port, "true", status=1).stderr
     assert "A port to publish is taken" in refused
-    assert "imagekit exec ." in refused
+    assert "a saved --publish" in refused

@@ -312,3 +312,15 @@ def test_a_gateway_and_an_image_that_is_named_like_it_never_take_each_others_pla
         assert refusal in imagekit("build", *build, cwd=tmp_path, status=1).stderr
         assert refusal in host.launch(*launch, "true", status=1).stderr
         assert image_id(shared) == image_id(holder)
+
+
+@pytest.mark.slow
+def test_a_build_leaves_a_gateway_that_took_its_name_meanwhile(
+    gateway_image, tmp_path, tag_with_gateway
+):
+    shared = gateway_name(tag_with_gateway)
+    (tmp_path / "imagekit.yaml").write_text(SLIM)
+    env = docker_with(tmp_path, "buildx build", after=f"docker tag {gateway_image} {shared}")
+    refused = imagekit("build", "--tag", shared, cwd=tmp_path, env=env, status=1)
+    assert "is the name of a gateway" in refused.stderr
+    assert image_id(shared) == image_id(gateway_image)

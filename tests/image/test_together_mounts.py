@@ -62,3 +62,27 @@ def test_a_start_reads_its_mounts_though_a_mounted_file_is_replaced_meanwhile(sl
     mounts = (f"-v={tmp_path}:/host", f"-v={tmp_path}/file:/mounted")
     result = slim.run("--entrypoint=bash", *mounts, command=["-c", script])
     assert (result.stdout, result.stderr, list(tmp_path.iterdir())) == ("host\n", "", [])
+
+
+def test_a_files_mount_point_does_not_break_an_agent_that_comes_later(full, tmp_path):
+    host = host_that_runs(full, tmp_path)
+    (file := host.home / "file").write_text("{}")
+    targets = (".gemini/settings.json", ".codex/auth.json")
+    host.launch(*(f"--mount={file}:{HOME}/{target}:ro" for target in targets), "true")
+    assert host.sh(f"cd; cat {' '.join(targets)}") == "{}"
+    assert "set an Auth method" in host.launch("gemini", "-p", "Hello", status=41).stderr
+
+
+@pytest.mark.slow
+def test_a_mount_point_that_waits_for_long_says_so(slim, tmp_path):
+    host = host_that_runs(slim, tmp_path)
+    (host.home / ".claude").mkdir()
+    lock = [HOME, "sh", "-c", "echo locked; exec sleep infinity"]
+    home = f"-v={host.arguments[2]}:{HOME}"
+    other = slim.start("--entrypoint=flock", home, command=lock, wait=False)
+    wait_until(lambda: docker("logs", other).stdout, "the lock")
+    with host.terminal("--host-state=claude", "echo", "started") as screen:
+        screen.wait_for(f"has {HOME} locked", seconds=60)
+        docker("kill", other)
+        screen.wait_for("started")
+        assert screen.child.wait() == 0

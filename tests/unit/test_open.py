@@ -172,6 +172,14 @@ def test_a_saved_path_that_is_gone_is_called_saved(top):
     assert "imagekit open --forget" in imagekit("open", "true", status=2).stderr
 
 
+def test_a_saved_port_is_left_out_once_no_network_is_saved_too(top):
+    for options in (Options(publish=["3000"]), Options(network="none")):
+        saving.save(Store(top / ".git"), options, Repository(top))
+    printed = imagekit("open", "--dry-run", "true", status=None)
+    assert "needs a network" not in printed.stderr
+    assert "No Docker engine" in printed.stderr or "--network none" in printed.stdout
+
+
 def test_later_options_replace_or_add(top):
     saved = Options(memory="1g", env=["A=1", "B"], host_state=["claude"], mount=["src:/a", ".:/b"])
     later = Options(memory="2g", env=["A=2"], host_state=["claude:ro"], mount=["src:/a:ro"])

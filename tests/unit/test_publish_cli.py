@@ -58,8 +58,9 @@ def test_what_podman_cannot_do_says_what_can(flag, advice):
     assert advice in imagekit(*PUSH, flag, env={"IMAGEKIT_ENGINE": "podman"}, status=2).stderr
 
 
-def test_a_push_warns_of_a_name_that_another_images_gateway_would_have():
-    result = imagekit("build", "--push", f"{REPOSITORY}-gateway", "--tag=1", "--dry-run")
+@pytest.mark.parametrize("command", ["build --push {}-gateway", "promote {}-gateway:candidate-1"])
+def test_a_release_warns_of_a_name_that_another_images_gateway_would_have(command):
+    result = imagekit(*command.format(REPOSITORY).split(), "--tag=1", "--dry-run")
     assert f"where a push to {REPOSITORY} puts its gateway" in result.stderr
 
 
