@@ -213,3 +213,14 @@ def test_a_permission_mode_that_root_is_refused_gets_a_note(full):
         "agents' settings": "note: claude refuses to skip permissions under PUID=0,"
         " unless the engine is rootless"
     }
+
+
+def test_an_alias_that_root_is_refused_gets_a_note_and_a_rule_against_its_flag_none(full):
+    settings = """
+        RUN echo "alias claude='claude --allow-dangerously-skip-permissions'" >>/etc/bash.bashrc
+        COPY <<EOF /etc/claude-code/managed-settings.json
+        {"permissions": {"deny": ["Bash(claude --dangerously-skip-permissions:*)"]}}\nEOF
+    """
+    notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
+    assert notes.keys() == {"aliases"}
+    assert "the alias claude refuses to skip permissions" in notes["aliases"]

@@ -139,7 +139,8 @@ DAMAGED = {
 }
 # test_verify_*.py, test_app.py, test_team.py and test_gateway_image.py break the others.
 BROKEN_ELSEWHERE = {"layers", "hooks", "agent {agent}", "turn {agent}", "app", "gateway relay"}
-BROKEN_ELSEWHERE |= {"variables", "agents' settings", "restart", "a used home", "in a repository"}
+BROKEN_ELSEWHERE |= {"variables", "agents' settings", "restart", "in a repository"}
+BROKEN_ELSEWHERE |= {"a used home", "a start with keys"}
 BROKEN_ELSEWHERE |= {"aliases", "settings are readable", "everyday commands", "manifest"}
 
 

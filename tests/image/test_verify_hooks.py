@@ -214,7 +214,8 @@ def test_a_hook_must_not_spoil_what_an_agent_has_written(tmp_path, hook):
 
 def test_files_that_a_hook_copies_into_the_home_leave_its_folders_writable(tmp_path):
     file = {"name": "config", "filename": "home/.local/team/config", "data": "text"}
-    script = f"cp -rn {contract.HOOK_FILES_FOLDER}/home/. ~/"
+    script = f"""cp -rn {contract.HOOK_FILES_FOLDER}/home/. ~/
+        git init --quiet ~/clone && echo text | git -C ~/clone hash-object -w --stdin >&2"""
     notes = notes_of(report_of(with_hooks(tmp_path, None, [file], enter=script), status=0))
     assert notes.keys() == {"a used home"}
     assert f"leaves {contract.HOME}/.local/team/config read-only" in notes["a used home"]
@@ -245,3 +246,36 @@ def test_a_wrap_hook_is_judged_by_more_than_its_shortcut_for_version(wrapped_ima
     script = '[[ $2 != --version ]] || exec "$@"; exec $@'
     image = with_wrap_hook(containers_of(wrapped_image), script)
     require_failures(image, {"agent versions": "pass each argument on whole"})
+
+
+@pytest.mark.parametrize(
+    ("branch", "note"),
+    [
+        ("echo ${OPENAI_API_KEY: -20}", "the container's start: .*Bad substitution"),
+        ("echo 'approval_policy = never' >~/.codex/config.toml", "codex fails: .*config.toml"),
+        ("printenv OPENAI_API_KEY | codex login --with-api-key", None),
+    ],
+)
+def test_what_an_enter_hook_does_only_with_a_key_is_tried(tmp_path, branch, note):
+    script = '[ "$OPENAI_API_KEY" != "${OPENAI_API_KEY#dummy}" ] || exit 0; mkdir -p ~/.codex\n'
+    notes = notes_of(report_of(with_hooks(tmp_path, "codex", enter=script + branch), status=0))
+    assert list(notes) == ["a start with keys"] * bool(note)
+    assert not note or re.search(note, notes["a start with keys"])
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        '[ -t 0 ] && exec "$@"; input=$(cat); exec "$@" <<<"$input"',
+        '[ -t 1 ] || exec > >(sed s/secret/hidden/); exec "$@"',
+    ],
+)
+def test_a_wrap_hook_that_holds_a_stream_back_gets_a_note(wrapped_image, containers_of, script):
+    notes = notes_of(report_of(with_wrap_hook(containers_of(wrapped_image), script), status=0))
+    assert re.fullmatch("note: 7.7.2 cannot stream, [^,]*", notes["agent versions"])
+
+
+def test_a_wrap_hook_may_choose_the_model_for_one_subcommand(tmp_path):
+    wrap = '[ "$2" = exec ] || exec "$@"; program=$1; shift 2; exec "$program" exec -m gpt-5.5 "$@"'
+    report = report_of(with_hooks(tmp_path, "codex", wrap=wrap), status=0)
+    assert report["agents"]["codex"]["status"] == "proven"

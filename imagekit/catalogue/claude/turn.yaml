@@ -27,7 +27,8 @@ settings_check:
   fault: Invalid ANTHROPIC_CUSTOM_HEADERS
   only_with: [ANTHROPIC_CUSTOM_HEADERS]
 cautions:
-  bypassPermissions|--dangerously-skip-permissions:
+  # Not where a rule such as `Bash(claude FLAG:*)` names the flag.
+  bypassPermissions|-dangerously-skip-permissions(?![:*)]):
     refuses to skip permissions under PUID=0, unless the engine is rootless
 calls:
   - {name: Bash, arguments: {command: $command}}

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import pytest
 
@@ -20,6 +21,7 @@ from imagekit.verify.suite.work import (
     turn_seconds,
 )
 from imagekit.verify.turn import turn_command
+from imagekit.verify.turn.driver import ANOTHER_KEY
 
 _NOT_FOUND = re.compile(r"(?m)([^\s:]+): (?:(?:command )?not found|No such file or directory)$")
 _NO_SUCH_COMMAND = re.compile(r"(?m): ([^\s:/]+): (?:command )?not found$")
@@ -28,6 +30,8 @@ git -c user.name=verify -c user.email=verify@localhost -c core.hooksPath=/dev/nu
     commit --quiet --allow-empty --no-gpg-sign --message First"""
 # For `find`: each path with its mode and size.
 _LIST = r"-printf %p:%m,%s\n"
+# Git makes its objects read-only on purpose.
+_READ_ONLY = "-name objects -prune -o ! -type l ! -writable -print -prune"
 _NEXT_HOOK = "=next-hook="
 # It reports a failure of `wrap` in the words that the entrypoint uses for `exit`.
 _LAUNCH = f"""echo {_NEXT_HOOK} >&2
@@ -39,6 +43,16 @@ echo {_NEXT_HOOK} >&2"""
 class _Outcome:
     status: int
     stderr: str
+
+
+class _FirstUse(NamedTuple):
+    """A container with a new home, in which the tools and the agents have worked."""
+
+    container: str
+    # What the `enter` hook left in the home that the user cannot write.
+    read_only: list[str]
+    # Other clauses report these.
+    faults: dict[str, str]
 
 
 @pytest.mark.clause("restart")
@@ -59,12 +73,10 @@ def check_a_later_start_spoils_nothing_in_the_home(subject: Subject) -> str:
     if not {"enter", "exit"} & {*subject.manifest.hooks}:
         pytest.skip("the spec has no enter or exit hook")
     try:
-        first = subject.start(**subject.as_in_compose)
+        first, read_only, usual = _first_use(subject)
     except pytest.fail.Exception:
         pytest.skip("the clause `user` reports a start that fails")
-    read_only = _find_in_home(subject, first, "! -type l ! -writable -print -prune")
-    # Other clauses report what fails in a new home too.
-    usual, before = _faults_in(subject, first), _find_in_home(subject, first, _LIST)
+    before = _find_in_home(subject, first, _LIST)
 
     same_home, settings = f"--volumes-from={first}", subject.as_in_compose | {"mounts": ()}
     # This container ends, so the exit hook runs too.
@@ -78,6 +90,36 @@ def check_a_later_start_spoils_nothing_in_the_home(subject: Subject) -> str:
         fail(what, "everything to go on working", f"that {'; '.join(found)}")
     shown = ", ".join(sorted(read_only)[:3])
     return shown and f"note: the enter hook leaves {shown} read-only, as `cp` does without `chmod`"
+
+
+@pytest.mark.slow
+@pytest.mark.clause("a start with keys")
+def check_the_enter_hook_when_keys_are_set(subject: Subject) -> str:
+    """What it finds is only a note, because the hook may rightly need a real key or a network."""
+    if "enter" not in subject.manifest.hooks:
+        pytest.skip("the spec has no enter hook")
+    try:
+        usual = _first_use(subject).faults
+    except pytest.fail.Exception:
+        pytest.skip("the clause `user` reports a start that fails")
+    try:
+        keys = dict.fromkeys(subject.keys, "dummy-key-of-imagekit-verify")
+        faults = _faults_in(subject, subject.start(variables=keys, **subject.as_in_compose))
+    except pytest.fail.Exception as failure:
+        return f"note: with dummy keys set, {failure.msg}"
+    causes = {name: cause.partition("\n")[0] for name, cause in faults.items() if name not in usual}
+    # A hook may store the key as a login, which then outranks the turn's own.
+    found = [f"{name} fails: {cause}" for name, cause in causes.items() if ANOTHER_KEY not in cause]
+    return "; ".join(f"note: with dummy keys set, {each}" for each in found)
+
+
+def _first_use(subject: Subject) -> _FirstUse:
+    def use() -> _FirstUse:
+        container = subject.start(**subject.as_in_compose)
+        read_only = _find_in_home(subject, container, _READ_ONLY)
+        return _FirstUse(container, read_only, _faults_in(subject, container))
+
+    return subject.once("first use", use)
 
 
 def _find_in_home(subject: Subject, container: str, expression: str) -> list[str]:

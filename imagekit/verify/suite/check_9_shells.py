@@ -9,6 +9,7 @@ from imagekit import contract
 from imagekit.verify.suite.failures import describe, fail
 from imagekit.verify.suite.shells import in_shells, script
 from imagekit.verify.suite.subject import Subject
+from imagekit.verify.suite.work import recipe_of
 from imagekit.verify.turn.everyday import failed_commands, failed_only_in
 
 # A team's shell start-up files may print a greeting, so PATH is printed between markers.
@@ -151,11 +152,14 @@ def check_aliases_and_functions_still_start_their_agents(subject: Subject) -> st
     if not subject.is_customized or not subject.manifest.agents:
         pytest.skip("no start-up file of a team's could hide an agent")
     defined = subject.as_agent("bash", "-lic", "alias; declare -F").stdout
-    notes = []
-    for agent in subject.manifest.agents:
+    notes: list[str] = []
+    for agent, baked in subject.manifest.agents.items():
         name = re.escape(agent)
         if not re.search(rf"(?m)^(alias {name}=|declare -f\w* {name}$)", defined):
             continue
+        alias = re.search(rf"(?m)^alias {name}=.*", defined)
+        if alias and not isinstance(recipe := recipe_of(agent, baked), str):
+            notes += (f"note: the alias {agent} {each}" for each in recipe.cautions_about(alias[0]))
         if f"alias {agent}='{agent} " in defined:
             # Most agents print their version whatever other options they get, so this starts it.
             seconds = str(subject.allowing_for_emulation(_ALIAS_SECONDS))

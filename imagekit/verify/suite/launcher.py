@@ -18,7 +18,7 @@ case $* in
 *--wait*)
     trap 'echo "[{token} signal]"; exit' TERM
     echo {token}
-    sleep 5 &
+    sleep $(({seconds:.0f} + 5)) &
     wait
     exit ;;
 *argument*) ;;
@@ -41,9 +41,15 @@ cat stdout /tmp/{token} 2>/dev/null
 {agent} --fail </dev/null >/dev/null 2>&1
 test $? != 7 || echo '[{token} failed]'
 """
-_SIGNAL = """{agent} --wait >/tmp/{token}.signal 2>&1 &
-while kill -0 $! && ! grep -qs {token} /tmp/{token}.signal; do sleep 0.1; done
-kill $!
+# Its stdin stays open, as that of a program does which talks to the agent line by line.
+_SIGNAL = """mkfifo /tmp/{token}.stdin
+{agent} --wait <>/tmp/{token}.stdin >/tmp/{token}.signal 2>&1 &
+hook=$! tenths=$(({seconds:.0f} * 10))
+while kill -0 $hook && ! grep -qs {token} /tmp/{token}.signal; do
+    [ $((tenths -= 1)) != 0 ] || {{ echo '[{token} held]'; break; }}
+    sleep 0.1
+done
+kill $hook
 wait
 cat /tmp/{token}.signal
 """
@@ -99,8 +105,7 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
         if not subject.is_from_first_release:
             fail(culprit, "it to pass on a prompt with quotes, $ and % unchanged", garbled)
         doubts.append("does not get a prompt with quotes, $ and % unchanged")
-    if has_hook and not _hears_a_stop(subject, agent, token):
-        doubts.append("does not get the signal of `docker stop`, which ends only the hook")
+    doubts += _doubts_while_it_runs(subject, agent, token) if has_hook else []
     if f"[{token} more]" in seen:
         doubts.append(f"shares its stdout with {culprit}, whose text would spoil JSON output")
     if has_hook and f"[{token} appended]" in seen:
@@ -152,6 +157,12 @@ def _nests(subject: Subject, agent: str, token: str) -> bool:
     return f"[{token} inner]" in result.stdout + result.stderr
 
 
-def _hears_a_stop(subject: Subject, agent: str, token: str) -> bool:
-    result = subject.execute(subject.scratch, "sh", "-c", _SIGNAL.format(agent=agent, token=token))
-    return f"[{token} signal]" in result.stdout
+def _doubts_while_it_runs(subject: Subject, agent: str, token: str) -> list[str]:
+    seconds = subject.allowing_for_emulation(_INNER_SECONDS)
+    script = _SIGNAL.format(agent=agent, token=token, seconds=seconds)
+    printed = subject.execute(subject.scratch, "sh", "-c", script).stdout
+    if f"[{token} held]" in printed:
+        return ["cannot stream, because the hook holds back its stdin or its stdout"]
+    if f"[{token} signal]" not in printed:
+        return ["does not get the signal of `docker stop`, which ends only the hook"]
+    return []

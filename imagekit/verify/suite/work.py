@@ -55,19 +55,28 @@ def recipe_of(agent: str, baked: BakedAgent) -> Turn | str:
 def find_turn_failure(
     subject: Subject, agent: str, recipe: Turn, attempt: Callable[[Turn], str | None]
 ) -> str | None:
-    """Why `attempt` fails with the recipe, which is first adapted to the image's `wrap` hook."""
-    has_hook = "wrap" in subject.manifest.hooks
-    if not has_hook or not _CHOOSES_A_MODEL.search(arguments_given(subject, agent)):
-        return attempt(recipe)
-    # An agent may refuse a second model, and the hook's may be that of any provider.
-    providers = {key: p.model_copy(update={"model": ()}) for key, p in recipe.providers.items()}
+    """Why `attempt` fails with the recipe, and with each form of it that a `wrap` hook may need."""
     failures = []
-    for key, provider in providers.items():
-        with_key_first = recipe.model_copy(update={"providers": {key: provider} | providers})
-        if not (failure := attempt(with_key_first)):
+    for form in _forms_of(subject, agent, recipe):
+        if not (failure := attempt(form)):
             return None
         failures.append(failure)
     return failures[0]
+
+
+def _forms_of(subject: Subject, agent: str, recipe: Turn) -> list[Turn]:
+    if "wrap" not in subject.manifest.hooks or not recipe.providers[recipe.first_key].model:
+        return [recipe]
+    # An agent may refuse a second model, and the hook's may be that of any provider.
+    providers = {key: p.model_copy(update={"model": ()}) for key, p in recipe.providers.items()}
+    without_model = [
+        recipe.model_copy(update={"providers": {key: provider} | providers})
+        for key, provider in providers.items()
+    ]
+    if _CHOOSES_A_MODEL.search(arguments_given(subject, agent)):
+        return without_model
+    # It may still choose one for a subcommand.
+    return [recipe, without_model[0]]
 
 
 def turn_seconds(subject: Subject) -> float:

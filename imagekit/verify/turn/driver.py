@@ -32,6 +32,7 @@ OUTCOME_PREFIX = "imagekit-turn-outcome: "
 PROMPT = "Run the check."
 REPLY = "The check is done."
 CALL_HAD_NO_EFFECT = "the tool call had no effect on disk"
+ANOTHER_KEY = "another key arrived at the mock provider"
 PROOF_FILE = "proof.txt"
 _TAIL_BYTES = 4000
 _REASON_CHARACTERS = 200
@@ -87,7 +88,7 @@ def find_cause(plan: Plan, seen: Evidence) -> str | None:
     sent = {key for exchange in seen.exchanges for key in exchange.credentials}
     if sent - {seen.key}:
         # The other key may be a real one, so it is not shown.
-        return f"another key arrived at the mock provider than the one in {plan.key_variable}"
+        return f"{ANOTHER_KEY} than the one in {plan.key_variable}"
     ending = f"exit status {seen.status}"
     if seen.status is None:
         ending = f"timed out after {plan.time_limit:g} seconds"
