@@ -54,7 +54,7 @@ def _run_flock(engine: Engine, container: Container, outer: _AnyMount, *argument
 
 def _content_of(path: str) -> str:
     """A file's mount point outlasts the container, and an agent may refuse empty settings."""
-    if not (path.startswith(f"{contract.HOME}/") and path.endswith(".json")):
+    if not (path.startswith(f"{contract.HOME}/") and path.endswith((".json", ".yml", ".yaml"))):
         return ""
     # Imported on use, so that a plain `run` does not wait for it.
     from imagekit import catalogue

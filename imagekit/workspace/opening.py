@@ -14,7 +14,7 @@ from imagekit.engine import Engine
 from imagekit.errors import InputError
 from imagekit.files import user_folder
 from imagekit.launch import labels
-from imagekit.launch.mounts import current_folder, mount_in_place
+from imagekit.launch.mounts import current_folder, distinct, mount_in_place
 from imagekit.launch.options import Options, request_for
 from imagekit.launch.request import Network, RunRequest
 from imagekit.launch.run import find_image, launch, show_run
@@ -89,6 +89,8 @@ def open_project(engine: Engine, asked: OpenRequest) -> int:
     request = make_request(options)
     if asked.patch:
         check_host_state(request, repository)
+    # A clash must not be saved, since it would stop every later start.
+    distinct([request.workspace, *request.host_state, *request.tools, *request.mounts])
     if to_forget:
         saving.forget(store, to_forget)
     if to_save:
@@ -193,13 +195,15 @@ def _launch_on_a_copy(
     request = replace(request, must_end=True, labels={**request.labels, labels.ON_A_COPY: "true"})
     ids = _container_ids(engine, request)
     find_image(engine, request.image)
-    status = 0
+    # An interruption counts as a failure too.
+    status = None
     # The patch is made with this image, which any pull of its name would delete meanwhile.
     with (
         engine.holding(request.image) as image,
-        patching(engine, image.id, ids, repository, file, lambda: status != 0) as (copy, *others),
+        patching(engine, image.id, ids, repository, file, mounts, lambda: status != 0) as copies,
     ):
-        status = launch(engine, replace(request, workspace=copy, mounts=[*mounts, *others]))
+        workspace, *others = copies
+        status = launch(engine, replace(request, workspace=workspace, mounts=[*mounts, *others]))
     return status
 
 

@@ -90,12 +90,19 @@ def patching(
     ids: Ids,
     repository: Repository,
     output: PatchFile,
+    mounts: Sequence[Mount | Volume | Tmpfs],
     has_failed: Callable[[], bool],
 ) -> Iterator[list[Mount | Volume]]:
-    """The mounts of a copy of the repository. Writes `output` when the block ends."""
+    """The mounts of a copy of the repository. Writes `output` when the block ends.
+
+    `mounts` are the container's others.
+    """
     prefix, targets = f"imagekit-{secrets.token_hex(6)}", [*map(str, repository.folders), _BASELINE]
     volumes = {f"{prefix}-copy-{index}": target for index, target in enumerate(targets)}
     file = output.path
+    # The engine creates a mount point in the copy, and the patch replaces the earlier one.
+    not_the_agents = [mount.target for mount in mounts if _is_a_file(mount)]
+    not_the_agents += map(os.path.realpath, (file, _left_out_file(file)))
     *copies, baseline = (Volume(name, target) for name, target in volumes.items())
     with (
         leftovers.recorded(engine, (), list(volumes)) as record,
@@ -110,23 +117,22 @@ def patching(
         def write_patch() -> None:
             kept = f"The agent's work is kept on the volume {copies[0].name}."
             try:
-                report = json.loads(tool.run("diff"))
+                report = json.loads(tool.run("diff", *not_the_agents))
                 with locked_path(file.parent):
-                    # Such a command may never have started, as when another has its port.
-                    is_empty = not (report["patch"] or report["left_out"])
-                    if is_empty and has_failed() and file.exists() and file.stat().st_size:
-                        warn(f"the command failed and changed no file, so the old {file} stays.")
-                        return
-                    target = file
-                    if output.has_new_work():
-                        target = file.with_stem(f"{file.stem}-{prefix}")
-                        warn(f"something else wrote {file} meanwhile, so this patch is {target}.")
-                    _write(report, target)
+                    target = _target_of(report, output, prefix, has_failed=has_failed())
+                    if target:
+                        _write(report, target)
             except BaseException:
                 removal.is_cancelled = True
                 record.drop()
                 note(f"{kept} Afterwards, remove the volumes {prefix}-copy-*.")
                 raise
+            # Only now, because stderr may have closed.
+            if not target:
+                warn(f"the command failed and changed no file, so {file} stays as it was.")
+                return
+            if target != file:
+                warn(f"something else wrote {file} meanwhile, so this patch is {target}.")
             _report(report, repository.top, target)
 
         try:
@@ -136,6 +142,21 @@ def patching(
             write_patch()
             raise
         write_patch()
+
+
+def _is_a_file(mount: Mount | Volume | Tmpfs) -> bool:
+    return isinstance(mount, Mount) and not mount.source.is_dir()
+
+
+def _target_of(
+    report: dict[str, str], output: PatchFile, suffix: str, *, has_failed: bool
+) -> Path | None:
+    """Where the patch goes, if anywhere."""
+    file, is_empty = output.path, not (report["patch"] or report["left_out"])
+    # Such a command may never have started, as when another has its port.
+    if is_empty and has_failed and file.exists() and file.stat().st_size:
+        return None
+    return file.with_stem(f"{file.stem}-{suffix}") if output.has_new_work() else file
 
 
 def _versions(file: Path) -> list[tuple[int, int] | None]:

@@ -3,7 +3,7 @@
 It runs as root in a container, on the image's own Python, so it uses only the standard library.
 
     copy TOP BASELINE UID:GID {"ORIGINAL": "COPY", ...}
-    diff TOP BASELINE
+    diff TOP BASELINE [PATH_TO_LEAVE_OUT]...
 
 BASELINE is a git folder that the agents' container never sees. It holds the files as they were, so
 the patch does not depend on what the agent did to the copy's own history, index or config.
@@ -150,7 +150,7 @@ class Copy:
         }
         self.state_file.write_text(json.dumps(state))
 
-    def diff(self) -> None:
+    def diff(self, *left_alone: str) -> None:
         state = json.loads(self.state_file.read_text())
         names = set(self.files(self.top))
         # The host has these files, so `git apply` would refuse a patch that creates them.
@@ -161,6 +161,8 @@ class Copy:
             if self.is_reached_without_links(path) and (path.is_symlink() or path.is_file()):
                 names.add(name)
         trees = ("diff-tree", "-r", "--no-renames", state["tree"], self.tree_of(names - uncovered))
+        inside = (path for path in map(Path, left_alone) if self.top in path.parents)
+        paths = ("--", *(f":(exclude,literal){path.relative_to(self.top)}" for path in inside))
 
         warnings = []
         if uncovered:
@@ -170,11 +172,11 @@ class Copy:
         for subject in self.log_of_left_out(state["commits"], "--format=%s").splitlines()[:5]:
             title = subject.decode(errors="replace")
             warnings.append(f"the patch leaves out a commit that is not checked out: {title}")
-        patch = self.baseline_git(self.top, *trees, "--patch", "--binary")
+        patch = self.baseline_git(self.top, *trees, "--patch", "--binary", *paths)
         report = {
             "patch": base64.b64encode(patch).decode(),
             "left_out": base64.b64encode(left_out).decode(),
-            "summary": self.baseline_git(self.top, *trees, "--shortstat").decode().strip(),
+            "summary": self.baseline_git(self.top, *trees, "--shortstat", *paths).decode().strip(),
             "warnings": "\n".join(warnings),
         }
         print(json.dumps(report))
@@ -185,7 +187,7 @@ def main(action: str, top: str, baseline: str, *arguments: str) -> None:
     if action == "copy":
         copy.fill(*arguments)
     else:
-        copy.diff()
+        copy.diff(*arguments)
 
 
 if __name__ == "__main__":

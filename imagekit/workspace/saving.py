@@ -62,7 +62,7 @@ def forget(store: Store, seen: Options | None = None) -> None:
     if kept.as_data():
         note(f"This project now has only what another command saved meanwhile: {shown(kept)}")
     else:
-        note("This project now has no saved options or rules.")
+        note("This project now has no saved options or rules. A running gateway keeps its own.")
 
 
 def to_forget(store: Store) -> Options:

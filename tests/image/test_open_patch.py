@@ -1,5 +1,6 @@
 """`open --patch`: the real repository stays as it is, and `git apply` takes the result."""
 
+import os
 import shutil
 import signal
 
@@ -7,7 +8,7 @@ import pytest
 
 from imagekit.verify.turn.mock_provider import Script
 from tests.support.commands import run
-from tests.support.interleaving import docker_with
+from tests.support.interleaving import docker_with, interrupted_at
 from tests.support.opening import containers_in, existing, host_that_opens, own_volumes
 from tests.support.repositories import git, make_layouts, make_repository, snapshot, write
 from tests.support.turns import shell_calls
@@ -232,7 +233,37 @@ def test_what_an_earlier_run_wrote_is_neither_lost_nor_taken_for_this_ones(host,
     patch = ("--patch", file := tmp_path / "out.diff", "sh", "-ec")
     host.launch(*patch, "echo 1 >aside; git stash --quiet --include-untracked; echo 1 >first")
     refused = host.launch("-ePUID=none", *patch, "true", status=1)
-    assert f"the old {file} stays" in refused.stderr
+    assert f"{file} stays as it was" in refused.stderr
     assert "b/first" in file.read_text()
     assert "out.diff.left-out is an earlier run's" in host.launch(*patch, "true").stderr
     assert file.read_text() == ""
+
+
+@pytest.mark.slow
+def test_an_interruption_before_the_command_starts_leaves_the_earlier_patch(host, tmp_path):
+    (file := tmp_path / "out.diff").write_text("earlier")
+    (host.home / ".claude").mkdir()
+    arguments = (*host.arguments, "--host-state=claude", "--patch", file, "true")
+    env = dict.fromkeys(os.environ) | host.env
+    # The helper that makes the mount point runs after the copy, and before the command.
+    with interrupted_at("run*/usr/bin/flock", tmp_path, *arguments, cwd=host.project, env=env):
+        assert file.read_text() == "earlier"
+
+
+def test_a_patch_gets_its_own_name_though_stderr_has_closed(host, tmp_path):
+    file = tmp_path / "out.diff"
+    no_reader = ("bash", "-c", 'exec 2> >(true); wait $!; exec "$@"', "bash")
+    work = ("--patch", file, "sh", "-c", "echo 1 >first; echo ready; read go")
+    with host.started(*work, before=no_reader) as child:
+        file.write_text("another's")
+        child.communicate("go\n")
+    [own] = tmp_path.glob("out-*.diff")
+    assert "b/first" in own.read_text()
+
+
+def test_a_mount_point_and_the_earlier_patch_are_not_the_agents_changes(host):
+    write(host.project, {"out.diff": "earlier"})
+    (file := host.home / "settings").touch()
+    mount = f"--mount={file}:{host.project}/local.conf"
+    host.launch(mount, "--patch=out.diff", "sh", "-c", "rm out.diff; echo 1 >first")
+    assert git(host.project, "apply", "--numstat", "out.diff").split() == ["1", "0", "first"]

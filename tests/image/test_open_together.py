@@ -182,3 +182,11 @@ def test_a_port_that_another_open_has_is_named_as_the_cause(host):
         refused = host.launch(port, "true", status=1).stderr
     assert "A port to publish is taken" in refused
     assert "a saved --publish" in refused
+
+
+def test_mounts_that_clash_are_not_saved(host):
+    (host.home / ".claude").mkdir()
+    host.launch("--save", "--host-state=claude", "true")
+    clash = f"--mount={host.project}/src:/config/agents/.claude"
+    assert "Two different mounts" in host.launch("--save", clash, "true", status=2).stderr
+    host.launch("true")

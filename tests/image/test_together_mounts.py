@@ -67,9 +67,10 @@ def test_a_start_reads_its_mounts_though_a_mounted_file_is_replaced_meanwhile(sl
 def test_a_files_mount_point_does_not_break_an_agent_that_comes_later(full, tmp_path):
     host = host_that_runs(full, tmp_path)
     (file := host.home / "file").write_text("{}")
-    targets = (".gemini/settings.json", ".codex/auth.json")
+    targets = (".gemini/settings.json", ".codex/auth.json", ".aider.conf.yml")
     host.launch(*(f"--mount={file}:{HOME}/{target}:ro" for target in targets), "true")
-    assert host.sh(f"cd; cat {' '.join(targets)}") == "{}"
+    assert host.sh(f"cd; cat {' '.join(targets)}") == "{}\n{}"
+    host.launch("aider", "--version")
     assert "set an Auth method" in host.launch("gemini", "-p", "Hello", status=41).stderr
 
 
