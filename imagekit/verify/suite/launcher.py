@@ -44,9 +44,9 @@ test $? != 7 || echo '[{token} failed]'
 # Its stdin stays open, as that of a program does which talks to the agent line by line.
 _SIGNAL = """mkfifo /tmp/{token}.stdin
 {agent} --wait <>/tmp/{token}.stdin >/tmp/{token}.signal 2>&1 &
-hook=$! tenths=$(({seconds:.0f} * 10))
+hook=$! deadline=$(($(date +%s) + {seconds:.0f}))
 while kill -0 $hook && ! grep -qs {token} /tmp/{token}.signal; do
-    [ $((tenths -= 1)) != 0 ] || {{ echo '[{token} held]'; break; }}
+    [ $(date +%s) -lt $deadline ] || {{ echo '[{token} held]'; break; }}
     sleep 0.1
 done
 kill $hook
