@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 import shlex
 import urllib.request
@@ -10,13 +11,14 @@ from contextlib import contextmanager
 import pytest
 import yaml
 
+from imagekit.gateway import PROGRAMS
 from tests.support.commands import docker, imagekit
 from tests.support.containers import wait_until
 
 SPEC = """
 agents: []
 gateway:
-  allow: [ok.test, "*.wild.test", private.test, mixed.test, "api.test:8000", pypi]
+  allow: [ok.test, "*.wild.test", private.test, mixed.test, "api.test:8000", pypi, kimi-login]
   allow_private: ["localhost:9"]
 """
 KEY = r"""dummy-real-$a${process_name}%>a"\b#""" + secrets.token_hex(8)
@@ -383,6 +385,12 @@ def test_pip_uses_a_plain_http_mirror(project, outside):
 
 def test_a_rule_for_localhost_gets_advice(project):
     assert "the rule localhost:9 names the gateway itself" in project.log("agents")
+
+
+def test_a_login_rule_of_an_agent_that_the_gateway_lacks_gets_a_warning(project):
+    assert "kimi-login allows nothing" in project.log("agents")
+    allowed = project.compose("exec", "-T", "gateway", f"{PROGRAMS}/allow", "vibe-login")
+    assert re.findall(r"(\S+) allows nothing", allowed.stderr) == ["vibe-login"]
 
 
 def test_an_app_is_published_and_an_overlay_allows_a_logins_hosts(

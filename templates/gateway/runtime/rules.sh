@@ -2,7 +2,7 @@
 # Turns rules into Squid's access lists. imagekit/gateway/rules.py has the same grammar. A rule is
 # checked again here, because Compose's .env reaches this script without passing through imagekit.
 
-public_rules=() private_rules=() logins=()
+public_rules=() private_rules=() logins=() rule_warnings=()
 
 read_rules() {
     local kind variable
@@ -25,7 +25,7 @@ add_rules() {
             add_mirror "$word"
             if [[ $word == *-login ]]; then logins+=("${word%-login}"); fi
         elif [[ $word =~ ^[a-z0-9-]+-login$ ]]; then
-            say "warning: $word allows nothing, because this gateway was built without that agent."
+            rule_warnings+=("$word allows nothing, because this gateway was built without that agent.")
         else
             check_rule "$1" "$word"
             list+=("$word")
@@ -110,7 +110,8 @@ configure_rules() {
 }
 
 announce_rules() {
-    local login rule
+    local login rule warning
+    for warning in "${rule_warnings[@]}"; do warn "$warning"; done
     say "allow: ${public_rules[*]:-nothing}"
     if ((${#private_rules[@]})); then say "allow_private: ${private_rules[*]}"; fi
     for rule in "${private_rules[@]}"; do
