@@ -35,6 +35,10 @@ class Mount:
         """A mount that has the same path in the container as on the host."""
         return cls(path.resolve(), str(path))
 
+    def is_file(self) -> bool:
+        """Whether its mount point is a file, as that of a socket or a device is too."""
+        return not self.source.is_dir()
+
     def covers(self, path: Path) -> bool:
         return path.is_relative_to(self.target)
 

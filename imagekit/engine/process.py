@@ -17,6 +17,9 @@ from imagekit.errors import ImagekitError
 
 Result = subprocess.CompletedProcess[str]
 
+# The exit status of a container or a command that SIGKILL ended.
+KILLED = 137
+
 _FORWARDED = (
     signal.SIGHUP,
     signal.SIGINT,

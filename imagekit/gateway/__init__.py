@@ -41,9 +41,13 @@ def is_named_as_a_gateway(image: str) -> bool:
     return bool(reference and reference.name.endswith("-gateway"))
 
 
+def is_labelled_as_a_gateway(labels: Mapping[str, str]) -> bool:
+    return labels.get(ROLE_LABEL) == "gateway"
+
+
 def require_role(name: str, labels: Mapping[str, str], *, is_gateway: bool) -> None:
     """`labels` are those of the image that has `name` now."""
-    if (labels.get(ROLE_LABEL) == "gateway") != is_gateway:
+    if is_labelled_as_a_gateway(labels) != is_gateway:
         found, wanted = (
             ("another image", "a gateway") if is_gateway else ("a gateway", "the agents")
         )

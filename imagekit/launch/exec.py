@@ -16,7 +16,6 @@ from imagekit.messages import note, warn
 
 # Marks the command, so that the image's `signal` script finds it.
 _EXEC_ID = "IMAGEKIT_EXEC_ID"
-_KILLED = 137
 _PRINT_NON_FOLDERS = 'for folder do [ -d "$folder" ] || echo "$folder"; done'
 
 
@@ -59,7 +58,7 @@ def execute(engine: Engine, request: ExecRequest) -> int:
         has_ended = status != 1 and status <= 128 and (has_terminal() or not request.on_terminal)
         ending.is_cancelled = has_ended or was_detached(status, request.on_terminal)
     # Otherwise this status would look like a lack of memory.
-    if status == _KILLED and engine.attempt(*as_agent, "true").returncode:
+    if status == process.KILLED and engine.attempt(*as_agent, "true").returncode:
         note(f"The command was killed, because the container {request.container} has ended.")
     return status
 

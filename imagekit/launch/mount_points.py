@@ -79,6 +79,6 @@ def _needed(container: Container) -> dict[_AnyMount, list[str]]:
                 continue
         elif not outer or outer.target != contract.HOME:
             continue
-        is_file = isinstance(mount, Mount) and not mount.source.is_dir()
+        is_file = isinstance(mount, Mount) and mount.is_file()
         needed[outer].append(str(target) if is_file else f"{target}/")
     return needed

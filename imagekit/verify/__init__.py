@@ -13,7 +13,7 @@ from imagekit.engine import Engine, Inspected, process
 from imagekit.engine.base import locked_repository
 from imagekit.engine.reaper import reaping, remove_containers
 from imagekit.errors import ImagekitError, InputError
-from imagekit.gateway import ROLE_LABEL, RULES_LABEL, gateway_name
+from imagekit.gateway import RULES_LABEL, gateway_name, is_labelled_as_a_gateway
 from imagekit.messages import warn
 
 SUITE = Path(__file__).parent / "suite"
@@ -154,7 +154,7 @@ def _holding_pair(
 def _holding_gateway(
     engine: Engine, image: Inspected, name: str
 ) -> AbstractContextManager[Inspected | None]:
-    if image.labels.get(ROLE_LABEL) == "gateway":
+    if is_labelled_as_a_gateway(image.labels):
         return nullcontext(image)
     if RULES_LABEL not in image.labels:
         return nullcontext()

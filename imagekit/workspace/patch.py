@@ -100,9 +100,9 @@ def patching(
     prefix, targets = f"imagekit-{secrets.token_hex(6)}", [*map(str, repository.folders), _BASELINE]
     volumes = {f"{prefix}-copy-{index}": target for index, target in enumerate(targets)}
     file = output.path
-    # The engine creates a mount point in the copy, and the patch replaces the earlier one.
-    not_the_agents = [mount.target for mount in mounts if _is_a_file(mount)]
-    not_the_agents += map(os.path.realpath, (file, _left_out_file(file)))
+    # The patch leaves out the mount points that the engine creates in the copy, and its own files.
+    excluded = [mount.target for mount in mounts if isinstance(mount, Mount) and mount.is_file()]
+    excluded += map(os.path.realpath, (file, _left_out_file(file)))
     *copies, baseline = (Volume(name, target) for name, target in volumes.items())
     with (
         leftovers.recorded(engine, (), list(volumes)) as record,
@@ -117,7 +117,7 @@ def patching(
         def write_patch() -> None:
             kept = f"The agent's work is kept on the volume {copies[0].name}."
             try:
-                report = json.loads(tool.run("diff", *not_the_agents))
+                report = json.loads(tool.run("diff", *excluded))
                 with locked_path(file.parent):
                     target = _target_of(report, output, prefix, has_failed=has_failed())
                     if target:
@@ -142,10 +142,6 @@ def patching(
             write_patch()
             raise
         write_patch()
-
-
-def _is_a_file(mount: Mount | Volume | Tmpfs) -> bool:
-    return isinstance(mount, Mount) and not mount.source.is_dir()
 
 
 def _target_of(

@@ -14,6 +14,7 @@ from tests.support.commands import (
     ROOT,
     build_image,
     docker,
+    image_id,
     imagekit,
     layers,
     one_build_at_a_time,
@@ -254,7 +255,7 @@ def test_the_current_context_is_followed(tmp_path, slim_image):
     built = json.loads(
         imagekit("build", "--json", "--tag", slim_image, cwd=tmp_path, env=env).stdout
     )
-    assert built["digest"] == docker("image", "inspect", "-f", "{{.Id}}", slim_image).stdout.strip()
+    assert built["digest"] == image_id(slim_image)
 
 
 @pytest.mark.parametrize("name", ["sources.list", "sources.list.d/debian.sources"])

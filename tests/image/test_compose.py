@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.commands import ROOT, docker
+from tests.support.commands import ROOT, docker, image_id
 from tests.support.registry import serve_registry
 from tests.support.turns import OWNER, RECIPES, Provider, store_login
 
@@ -168,7 +168,7 @@ def test_a_published_image_is_pulled_and_keeps_the_home(tmp_path, slim, policy, 
         publish(1)
         try:
             with example.up():
-                first = docker("image", "inspect", "--format={{.Id}}", name).stdout.strip()
+                first = image_id(name)
                 run("echo $RELEASE >~/first")
                 publish(2)
                 # Another machine's release leaves this engine's tag where it was.

@@ -91,6 +91,14 @@ def test_it_fails_in_a_mounted_folder_until_doctors_mounts_are_added(slim, parts
     assert mended.stdout == "hello\n"
 
 
+def test_a_second_run_leaves_the_shim_that_the_first_has_mounted(lend, tmp_path):
+    command = programs.npm_local(tmp_path / "project")
+    shim = lend(command)[0].source
+    with shim.open() as mounted:
+        assert lend(command)[0].source == shim
+        assert os.path.samestat(os.fstat(mounted.fileno()), shim.stat())
+
+
 def test_a_plain_binary_is_one_file_mount(lend, parts, tmp_path):
     command = programs.claude_installer(tmp_path / "a,b:c", parts.echo)
     on_path = programs.link(tmp_path / "bin/claude", command)

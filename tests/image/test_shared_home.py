@@ -150,9 +150,7 @@ def test_a_walk_stops_on_sigterm_and_the_next_start_finishes_it(slim, tmp_path):
 
 def test_a_start_that_waits_for_another_containers_walk_stops_on_sigterm(slim):
     home = f"-v={slim.volume()}:{HOME}"
-    walk = [HOME, "sh", "-c", "echo locked; exec sleep infinity"]
-    other = slim.start("--entrypoint=flock", home, command=walk, wait=False)
-    wait_until(lambda: docker("logs", other).stdout, "the lock")
+    slim.lock_home(home)
     for uid in (1000, 6000):
         container = slim.start(f"-e=PUID={uid}", home, wait=False)
         wait_until(lambda c=container: "flock --shared" in docker("top", c).stdout, "the wait")
@@ -161,9 +159,7 @@ def test_a_start_that_waits_for_another_containers_walk_stops_on_sigterm(slim):
 
 def test_a_start_that_waits_for_long_says_so_and_goes_on_afterwards(slim):
     home = f"-v={slim.volume()}:{HOME}"
-    walk = [HOME, "sh", "-c", "echo locked; exec sleep infinity"]
-    other = slim.start("--entrypoint=flock", home, command=walk, wait=False)
-    wait_until(lambda: docker("logs", other).stdout, "the lock")
+    other = slim.lock_home(home)
     for container in (waiting := [slim.start(o, home, wait=False) for o in ("-u=1000", "-u=0")]):
         wait_until(lambda c=container: f"has {HOME} locked" in docker("logs", c).stderr, "a word")
     docker("kill", other)

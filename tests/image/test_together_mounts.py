@@ -7,7 +7,7 @@ import pytest
 from imagekit.contract import KIT_FOLDER
 from imagekit.flock import locked_path
 from tests.support.commands import docker
-from tests.support.containers import HOME, wait_until
+from tests.support.containers import HOME
 from tests.support.launching import host_that_runs
 
 
@@ -30,9 +30,7 @@ def test_a_mount_point_is_not_made_while_the_home_is_being_re_owned(slim, tmp_pa
     host = host_that_runs(slim, tmp_path)
     (host.home / ".claude").mkdir()
     home = f"-v={host.arguments[2]}:{HOME}"
-    walk = f"cd {HOME}; mkdir x; chown 0 .; echo locked; sleep 5; chown 5000 . x"
-    other = slim.start("--entrypoint=flock", home, command=[HOME, "sh", "-c", walk], wait=False)
-    wait_until(lambda: docker("logs", other).stdout, "the lock")
+    slim.lock_home(home, first=f"cd {HOME}; mkdir x; chown 0 .", then="sleep 5; chown 5000 . x")
     host.launch("-ePUID=5000", "--host-state=claude", "true")
     assert slim.sh_as_root(f"stat -c %u {HOME}/.claude", home) == "5000"
 
@@ -78,10 +76,7 @@ def test_a_files_mount_point_does_not_break_an_agent_that_comes_later(full, tmp_
 def test_a_mount_point_that_waits_for_long_says_so(slim, tmp_path):
     host = host_that_runs(slim, tmp_path)
     (host.home / ".claude").mkdir()
-    lock = [HOME, "sh", "-c", "echo locked; exec sleep infinity"]
-    home = f"-v={host.arguments[2]}:{HOME}"
-    other = slim.start("--entrypoint=flock", home, command=lock, wait=False)
-    wait_until(lambda: docker("logs", other).stdout, "the lock")
+    other = slim.lock_home(f"-v={host.arguments[2]}:{HOME}")
     with host.terminal("--host-state=claude", "echo", "started") as screen:
         screen.wait_for(f"has {HOME} locked", seconds=60)
         docker("kill", other)

@@ -1,7 +1,5 @@
 """What `verify` makes of a team's settings for the tools and the shells."""
 
-import re
-
 import pytest
 
 from imagekit import contract
@@ -13,6 +11,7 @@ from tests.support.verifying import (
     notes_of,
     report_of,
     require_failures,
+    require_matches,
 )
 
 pytestmark = pytest.mark.slow
@@ -228,9 +227,7 @@ def test_settings_that_verify_overrides_or_that_have_no_effect_get_a_note(slim):
         "ssh works": "IdentityFile, /etc/ssh/key.*ProxyCommand, nc, is not in the image",
         "git works": "textconv, sops, is not in the image.*refuses.*/etc/team.env.*lint",
     }
-    assert notes.keys() == expected.keys()
-    for clause, note in expected.items():
-        assert re.search(note, notes[clause])
+    require_matches(notes, expected)
 
 
 def test_git_settings_that_hold_only_in_the_workspace_are_tried_there(slim):
@@ -280,9 +277,7 @@ def test_hidden_programs_deleted_files_and_paths_that_only_some_uses_have_get_a_
         "git works": "trusts every folder.*lacks blame.ignoreRevsFile, .revs",
         "--read-only": "what writes to /run/lock, /var/tmp needs a mount",
     }
-    assert notes.keys() == expected.keys()
-    for clause, note in expected.items():
-        assert re.search(note, notes[clause])
+    require_matches(notes, expected)
 
 
 def test_a_file_capability_and_changed_ids_fail_with_their_cause(slim):

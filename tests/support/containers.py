@@ -58,6 +58,13 @@ class Containers:
             self.wait_until_ready(name)
         return name
 
+    def lock_home(self, home, then="exec sleep infinity", first=":"):
+        """A container that holds the lock on the mount `home`, as one that re-owns it does."""
+        command = [HOME, "sh", "-c", f"{first}; echo locked; {then}"]
+        name = self.start("--entrypoint=flock", home, command=command, wait=False)
+        wait_until(lambda: docker("logs", name).stdout, "the lock")
+        return name
+
     def wait_until_ready(self, name):
         ready = ("exec", name, "/usr/local/lib/imagekit/ready")
         wait_until(lambda: docker(*ready, status=None).returncode == 0, "the start")

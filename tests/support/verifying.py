@@ -34,10 +34,14 @@ def failures(image, *options):
 
 def require_failures(image, causes):
     failed = failures(image)
-    assert failed.keys() == causes.keys()
-    for clause, cause in causes.items():
-        assert re.search(cause, failed[clause])
+    require_matches(failed, causes)
     return failed
+
+
+def require_matches(details, patterns):
+    assert details.keys() == patterns.keys()
+    for clause, pattern in patterns.items():
+        assert re.search(pattern, details[clause])
 
 
 def notes_of(report):

@@ -10,7 +10,10 @@ from imagekit.verify.suite.failures import expect, fail, output_of
 from imagekit.verify.suite.subject import SESSION_ID, Subject
 from imagekit.verify.suite.work import has_worked, run_tools, tools_of
 
-_CAPABILITY_HINT = "A program that got a capability from `setcap` cannot start once it is dropped."
+_CAPABILITY_HINT = (
+    "If it got a capability from `setcap`, remove that: the containers drop capabilities, and "
+    "Linux then refuses to start the program."
+)
 
 
 @pytest.mark.clause("{tool} works")

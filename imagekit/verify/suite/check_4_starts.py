@@ -7,6 +7,7 @@ import pytest
 
 from imagekit import contract
 from imagekit.container import Hardening, IdMethod, Ids, Tmpfs, Volume
+from imagekit.engine.process import KILLED
 from imagekit.verify.suite.failures import (
     DID_NOT_START,
     LOAD_ERROR,
@@ -16,7 +17,7 @@ from imagekit.verify.suite.failures import (
     output_of,
     require_output,
 )
-from imagekit.verify.suite.shells import shell_variables
+from imagekit.verify.suite.settings import settings_folders, variables_of
 from imagekit.verify.suite.subject import Subject
 
 _WHO = "id -un; id -u; id -g"
@@ -26,7 +27,6 @@ _CMD_SECONDS = 5
 # In an error's text: a path in the workspace or the home, or a relative one.
 _IN_A_MOUNT = re.compile(rf"{contract.WORKSPACE}|{contract.HOME}|(?<![\w/.-])(\./|[\w-]+\.sh: )")
 _STOP_SECONDS = 20
-_KILLED = 137
 # A team opens a folder to every user because some tool writes there, such as a cache.
 _FIND_OPENED_FOLDERS = (
     "find / -xdev -regextype egrep"
@@ -137,9 +137,9 @@ def check_a_hardened_start(subject: Subject) -> str:
 
 def _folders_written_to(subject: Subject) -> set[str]:
     """Those that every user may write, and that `--read-only` closes."""
-    of_agents = " ".join(f"/etc/{name}*" for name in subject.manifest.agents)
-    in_files = subject.files.run(f"grep -rshI '^[^#]*/' {_SETTINGS} {of_agents}").stdout
-    settings = " ".join([in_files, *subject.variables.values(), *shell_variables(subject)])
+    folders = f"{_SETTINGS} {settings_folders(subject.manifest.agents)}"
+    in_files = subject.files.run("bash -c %s", f"grep -rshI '^[^#]*/' {folders}").stdout
+    settings = " ".join([in_files, *(value for _, value in variables_of(subject))])
     opened = output_of(subject.files, _FIND_OPENED_FOLDERS).split()
     return {*opened, *_ALWAYS_OPEN.findall(settings)}
 
@@ -237,7 +237,7 @@ def check_the_command_hears_a_stop(subject: Subject) -> str:
     status = container.status(wait_seconds=_STOP_SECONDS)
     if re.search(r"the exit hook failed with status 12[67]", container.stderr()):
         fail("the exit hook", "a program that can run", container.stderr())
-    if status not in (_KILLED, None):
+    if status not in (KILLED, None):
         failure = re.search(r"the exit hook failed with status \d+", container.stderr())
         return f"note: {failure[0]}" if failure else ""
     stop_signal = subject.inspected["Config"].get("StopSignal") or "SIGTERM"

@@ -114,6 +114,8 @@ def check_the_enter_hook_when_keys_are_set(subject: Subject) -> str:
 
 
 def _first_use(subject: Subject) -> _FirstUse:
+    """The shared container will not do, because other clauses change its home meanwhile."""
+
     def use() -> _FirstUse:
         container = subject.start(**subject.as_in_compose)
         read_only = _find_in_home(subject, container, _READ_ONLY)

@@ -12,7 +12,7 @@ import pytest
 from imagekit import catalogue, contract
 from imagekit.catalogue.turn import Turn, read_turn
 from imagekit.verify.suite.failures import fail
-from imagekit.verify.suite.shells import shell_variables
+from imagekit.verify.suite.settings import settings_folders, variables_of
 from imagekit.verify.suite.subject import Subject
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
@@ -68,7 +68,7 @@ _NOT_EXPANDED = re.compile(r"^~/|(^|[/:=])\$\{?[A-Z_]{3}")
 @pytest.mark.clause("variables")
 def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
     notes: list[str] = []
-    for name, value in _variables(subject):
+    for name, value in variables_of(subject):
         if _is_a_providers_address(subject, name):
             _require_address(subject, name, value.strip())
         elif _is_an_agents(subject, name):
@@ -82,7 +82,7 @@ def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
 def check_the_agents_settings_files(subject: Subject) -> str:
     if not _recipes(subject):
         pytest.skip("no agent has a turn")
-    in_variables = (value for name, value in _variables(subject) if _is_an_agents(subject, name))
+    in_variables = (value for name, value in variables_of(subject) if _is_an_agents(subject, name))
     programs = {program for value in in_variables for program in _programs_in(value)}
     notes: list[str] = []
     for path, settings in _settings_files(subject):
@@ -99,7 +99,7 @@ def check_the_agents_settings_files(subject: Subject) -> str:
 
 @pytest.mark.clause("settings are readable")
 def check_the_agent_user_can_read_the_settings(subject: Subject) -> str:
-    find = f"find {_SETTINGS_FILES} {_settings_folders(subject)} ! -readable -print -prune"
+    find = f"find {_SETTINGS_FILES} {settings_folders(_recipes(subject))} ! -readable -print -prune"
     closed = subject.as_agent("bash", "-c", find).stdout.splitlines()
     if any(map(_IS_SETTINGS.search, closed)) and not subject.is_from_first_release:
         fail("the agents' settings", "files that the agent user can read", ", ".join(closed))
@@ -111,20 +111,13 @@ def check_the_agent_user_can_read_the_settings(subject: Subject) -> str:
     return f"note: the agent user cannot read {shown}, which then has no effect" if names else ""
 
 
-def _variables(subject: Subject) -> list[tuple[str, str]]:
-    """Those of a container's command, and those that a shell's start-up files add or change."""
-    own = subject.once("variables", lambda: subject.as_agent("/usr/bin/env", "-0").stdout)
-    entries = (entry.partition("=") for entry in (*own.split("\0"), *shell_variables(subject)))
-    return sorted({(name, value) for name, _, value in entries})
-
-
 def _is_an_agents(subject: Subject, variable: str) -> bool:
     return variable.startswith(tuple(f"{agent.upper()}_" for agent in subject.manifest.agents))
 
 
 def _settings_files(subject: Subject) -> Iterator[tuple[str, str]]:
     """The path and the text of each in the image, and of each that a hook puts in the home."""
-    places = [(subject.files, _settings_folders(subject))]
+    places = [(subject.files, settings_folders(_recipes(subject)))]
     if "enter" in subject.manifest.hooks:
         folders = " ".join(f"{contract.HOME}/.{{,config/}}{name}" for name in _recipes(subject))
         # The turns write settings of their own into the home of the shared container.
@@ -133,11 +126,6 @@ def _settings_files(subject: Subject) -> Iterator[tuple[str, str]]:
         find = f"find -L {folders} -maxdepth 1 -type f"
         for path in filter(_IS_SETTINGS.search, host.run("bash -c %s", find).stdout.splitlines()):
             yield path, host.file(path).content.decode(errors="replace")
-
-
-def _settings_folders(subject: Subject) -> str:
-    """For bash. They are such as /etc/codex and /etc/claude-code/managed-settings.d."""
-    return " ".join(f"/etc/{name}{{,-*}}{{,/*.d}}" for name in _recipes(subject))
 
 
 def _lost_defaults(subject: Subject, path: str, settings: str) -> list[str]:
