@@ -53,6 +53,12 @@ def open_project(engine: Engine, asked: OpenRequest) -> int:
     """Returns the command's exit status."""
     if asked.dry_run and (asked.save or asked.forget or asked.patch):
         raise InputError("--dry-run does not go with --save, --forget or --patch.")
+    patch = None
+    if asked.patch:
+        from imagekit.workspace.patch import check_host_state, check_patch_file
+
+        # Before any question, since another command may write the file while that waits.
+        patch = check_patch_file(asked.patch)
     repository, store = find_project(trust=asked.trust)
     if asked.forget and not (asked.command or asked.save or asked.options.as_data()):
         saving.forget(store)
@@ -74,11 +80,6 @@ def open_project(engine: Engine, asked: OpenRequest) -> int:
         command, may_pull = asked.command or ["bash"], not asked.dry_run
         return request_for(engine, options, image, command, workspace, may_pull=may_pull)
 
-    patch = None
-    if asked.patch:
-        from imagekit.workspace.patch import check_host_state, check_patch_file
-
-        patch = check_patch_file(asked.patch)
     if options.image is None and not asked.dry_run and not engine.own_image(image):
         from imagekit.workspace.building import build_recipe
 
@@ -90,7 +91,7 @@ def open_project(engine: Engine, asked: OpenRequest) -> int:
     if asked.patch:
         check_host_state(request, repository)
     # A clash must not be saved, since it would stop every later start.
-    distinct([request.workspace, *request.host_state, *request.tools, *request.mounts])
+    _require_no_clash(request, saved)
     if to_forget:
         saving.forget(store, to_forget)
     if to_save:
@@ -117,6 +118,16 @@ def open_project(engine: Engine, asked: OpenRequest) -> int:
         return 0
     with guard.watching(repository):
         return launch(engine, request)
+
+
+def _require_no_clash(request: RunRequest, saved: Options) -> None:
+    try:
+        distinct([request.workspace, *request.host_state, *request.tools, *request.mounts])
+    except InputError as error:
+        if not saved.as_data():
+            raise
+        advice = f"Keep one. --forget drops this project's saved options: {saving.shown(saved)}"
+        raise InputError(error.cause, advice) from error
 
 
 def _with_defaults(saved: Options, typed: Options) -> Options:

@@ -120,8 +120,7 @@ def patching(
                 report = json.loads(tool.run("diff", *excluded))
                 with locked_path(file.parent):
                     target = _target_of(report, output, prefix, has_failed=has_failed())
-                    if target:
-                        _write(report, target)
+                    earlier = _write(report, target) if target else None
             except BaseException:
                 removal.is_cancelled = True
                 record.drop()
@@ -131,6 +130,8 @@ def patching(
             if not target:
                 warn(f"the command failed and changed no file, so {file} stays as it was.")
                 return
+            if earlier:
+                warn(f"the patch that {file} held is now {earlier}.")
             if target != file:
                 warn(f"something else wrote {file} meanwhile, so this patch is {target}.")
             _report(report, repository.top, target)
@@ -150,7 +151,7 @@ def _target_of(
     """Where the patch goes, if anywhere."""
     file, is_empty = output.path, not (report["patch"] or report["left_out"])
     # Such a command may never have started, as when another has its port.
-    if is_empty and has_failed and file.exists() and file.stat().st_size:
+    if is_empty and has_failed and _has_content(file):
         return None
     return file.with_stem(f"{file.stem}-{suffix}") if output.has_new_work() else file
 
@@ -164,11 +165,21 @@ def _version(file: Path) -> tuple[int, int] | None:
     return (status.st_ino, status.st_mtime_ns) if status else None
 
 
-def _write(report: dict[str, str], file: Path) -> None:
-    mode = 0o666 & ~host_umask()
+def _has_content(file: Path) -> bool:
+    return file.exists() and file.stat().st_size > 0
+
+
+def _write(report: dict[str, str], file: Path) -> Path | None:
+    """Returns where the earlier patch is kept, if an empty one takes its place."""
+    mode, earlier = 0o666 & ~host_umask(), None
+    # Status 0 does not show that the command finished: claude ends so after Ctrl-C.
+    if not report["patch"] and _has_content(file):
+        earlier = file.with_name(f"{file.name}.earlier")
+        write_whole(earlier, file.read_bytes(), mode)
     write_whole(file, base64.b64decode(report["patch"]), mode)
     if report["left_out"]:
         write_whole(_left_out_file(file), base64.b64decode(report["left_out"]), mode)
+    return earlier
 
 
 def _left_out_file(file: Path) -> Path:

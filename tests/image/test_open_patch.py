@@ -235,8 +235,12 @@ def test_what_an_earlier_run_wrote_is_neither_lost_nor_taken_for_this_ones(host,
     refused = host.launch("-ePUID=none", *patch, "true", status=1)
     assert f"{file} stays as it was" in refused.stderr
     assert "b/first" in file.read_text()
-    assert "out.diff.left-out is an earlier run's" in host.launch(*patch, "true").stderr
+    idle = host.launch(*patch, "true")
+    assert "out.diff.left-out is an earlier run's" in idle.stderr
+    assert f"held is now {file}.earlier" in idle.stderr
     assert file.read_text() == ""
+    host.launch(*patch, "true")
+    assert "b/first" in (tmp_path / "out.diff.earlier").read_text()
 
 
 @pytest.mark.slow
@@ -267,3 +271,15 @@ def test_a_mount_point_and_the_earlier_patch_are_not_the_agents_changes(host):
     mount = f"--mount={file}:{host.project}/local.conf"
     host.launch(mount, "--patch=out.diff", "sh", "-c", "rm out.diff; echo 1 >first")
     assert git(host.project, "apply", "--numstat", "out.diff").split() == ["1", "0", "first"]
+
+
+def test_a_patch_that_was_written_during_the_question_stays(host, tmp_path):
+    (host.project / "link").symlink_to(host.home)
+    file = tmp_path / "out.diff"
+    with host.terminal("--mount=link:/data:ro", f"--patch={file}", "touch", "mine") as screen:
+        screen.wait_for("Accept it?")
+        file.write_text("another's")
+        screen.child.sendline("y")
+        screen.wait_for("meanwhile")
+        assert screen.child.wait() == 0
+    assert file.read_text() == "another's"

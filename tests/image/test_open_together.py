@@ -188,5 +188,7 @@ def test_mounts_that_clash_are_not_saved(host):
     (host.home / ".claude").mkdir()
     host.launch("--save", "--host-state=claude", "true")
     clash = f"--mount={host.project}/src:/config/agents/.claude"
-    assert "Two different mounts" in host.launch("--save", clash, "true", status=2).stderr
+    refusal = host.launch("--save", clash, "true", status=2).stderr
+    assert "Two different mounts" in refusal
+    assert "--forget drops this project's saved options: --host-state" in refusal
     host.launch("true")
