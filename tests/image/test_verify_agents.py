@@ -224,3 +224,9 @@ def test_an_alias_that_root_is_refused_gets_a_note_and_a_rule_against_its_flag_n
     notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
     assert notes.keys() == {"aliases"}
     assert "the alias claude refuses to skip permissions" in notes["aliases"]
+
+
+def test_a_key_that_is_appended_to_codexs_settings_fails_since_it_lands_in_a_table(full):
+    lines = r'model_provider="a"\n[model_providers.a]\nname="A"'
+    image = full.derive(f"RUN printf '{lines}' >>/etc/codex/config.toml")
+    require_failures(image, {"agents' settings": "model_provider inside a provider's table"})

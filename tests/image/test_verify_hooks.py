@@ -7,7 +7,15 @@ import pytest
 
 from imagekit import contract
 from tests.support.commands import build_image
-from tests.support.verifying import KIT, failures, hollow, notes_of, report_of, require_failures
+from tests.support.verifying import (
+    KIT,
+    failures,
+    hollow,
+    notes_of,
+    report_of,
+    require_failures,
+    require_matches,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -253,6 +261,7 @@ def test_a_wrap_hook_is_judged_by_more_than_its_shortcut_for_version(wrapped_ima
     [
         ("echo ${OPENAI_API_KEY: -20}", "the container's start: .*Bad substitution"),
         ("echo 'approval_policy = never' >~/.codex/config.toml", "codex fails: .*config.toml"),
+        ("""echo '{"OPENAI_API_KEY": "$KEY"}' >~/.codex/auth.json""", "another key arrived"),
         ("printenv OPENAI_API_KEY | codex login --with-api-key", None),
     ],
 )
@@ -279,3 +288,69 @@ def test_a_wrap_hook_may_choose_the_model_for_one_subcommand(tmp_path):
     wrap = '[ "$2" = exec ] || exec "$@"; program=$1; shift 2; exec "$program" exec -m gpt-5.5 "$@"'
     report = report_of(with_hooks(tmp_path, "codex", wrap=wrap), status=0)
     assert report["agents"]["codex"]["status"] == "proven"
+
+
+@pytest.mark.parametrize(
+    ("script", "lost"),
+    [
+        ('script -qefc "$*" /dev/null', "a prompt with quotes.* on a terminal"),
+        ('script -qfc "${*@Q}" /dev/null', "the exit status on a terminal"),
+    ],
+)
+def test_what_a_wrap_hook_does_only_on_a_terminal_is_tried(
+    wrapped_image, containers_of, script, lost
+):
+    hook = f'export SHELL=/bin/bash; [ -t 0 ] && exec {script}; exec "$@"'
+    require_failures(with_wrap_hook(containers_of(wrapped_image), hook), {"agent versions": lost})
+
+
+def test_what_a_wrap_hook_does_only_in_a_headless_run_is_tried(tmp_path):
+    wrap = 'case " $* " in *" -p "*) "$@" | tee -a ~/log ;; *) exec "$@" ;; esac'
+    image = with_hooks(tmp_path, "claude", wrap=wrap)
+    require_failures(image, {"agent claude": "the exit status in a headless run"})
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'export SHELL=/bin/bash; [ -t 0 ] && exec script -qefc "${*@Q}" /dev/null; exec "$@"',
+        """[[ $2 == --version ]] || set -- "$1" '--rules=--wait --fail argument' "${@:2}"
+        exec "$@\"""",
+    ],
+)
+def test_a_wrap_hook_may_record_a_terminal_and_add_any_text(wrapped_image, containers_of, script):
+    image = with_wrap_hook(containers_of(wrapped_image), script)
+    assert notes_of(report_of(image, status=0)) == {}
+
+
+def test_a_wrap_hook_may_read_the_agents_version(tmp_path):
+    wrap = """set -e; "$1" --version | grep '[0-9][.][0-9]' >>~/log; exec "$@\""""
+    assert notes_of(report_of(with_hooks(tmp_path, "codex", wrap=wrap), "--quick", status=0)) == {}
+
+
+def test_a_wrap_hook_that_merges_stderr_and_refuses_root_gets_notes(wrapped_image, containers_of):
+    image = with_wrap_hook(containers_of(wrapped_image), '((UID)) && exec "$@" 2>&1')
+    expected = {"agent versions": "stderr merged", "PUID=0": "versions does not start as root"}
+    require_matches(notes_of(report_of(image, status=0)), expected)
+
+
+@pytest.mark.parametrize(
+    ("branch", "causes"),
+    [
+        ("echo [global] >>~/.pip/pip.conf", {"a start with keys": "pip.conf.*pip3 fails"}),
+        ("mkdir /tmp/team", {"restart": "File exists"}),
+        (
+            "echo $OPENAI_API_KEY >~/.key && chmod 400 ~/.key",
+            {"restart": "Permission denied", "a start with keys": "Permission denied"},
+        ),
+    ],
+)
+def test_an_enter_hook_must_work_twice_with_a_key(tmp_path, branch, causes):
+    script = f'[ -n "$OPENAI_API_KEY" ] || exit 0; mkdir -p ~/.pip; {branch}'
+    require_failures(with_hooks(tmp_path, None, enter=script), causes)
+
+
+def test_an_enter_hook_must_not_append_to_settings_that_a_headless_agent_skips(tmp_path):
+    enter = "mkdir -p ~/.claude; echo {} >>~/.claude/settings.json"
+    cause = "reading /config/agents/.claude/settings.json fails: it holds more than one JSON value"
+    require_failures(with_hooks(tmp_path, "claude", enter=enter), {"a used home": cause})

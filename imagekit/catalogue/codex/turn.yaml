@@ -21,6 +21,10 @@ unset: [CODEX_ACCESS_TOKEN, CODEX_EXEC_SERVER_URL, OPENAI_*]
 settings_check:
   arguments: [features, list]
   fault: 'failed to load (bootstrap )?configuration\s+Caused by:\s+.*(\s+in `.*)?'
+mistakes:
+  # The kit's config.toml ends in a table, so that is where an appended key lands.
+  ? '(?m)^\[model_providers\.[^\[]*?^\s*(model\w*|\w+_policy|sandbox_mode|openai_base_url|profile|notify|web_search|forced_\w+|\w*developer_instructions)\s*='
+  : \1 inside a provider's table, where codex ignores it. Put it above the first table.
 calls:
   - {name: exec, arguments: 'text(await tools.exec_command({cmd: "$command"}))'}
 # V8 reserves over a terabyte of addresses, and that QEMU fills in a record for each page of them.

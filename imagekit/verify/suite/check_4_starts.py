@@ -1,7 +1,7 @@
 """Each documented way to start the image."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pytest
 
@@ -94,10 +94,28 @@ def check_ids_follow_the_variables(subject: Subject) -> None:
 
 
 @pytest.mark.clause("PUID=0")
-def check_a_start_as_under_rootless_docker(subject: Subject) -> None:
+def check_a_start_as_under_rootless_docker(subject: Subject) -> str:
     expected = f"0 0 {contract.HOME}"
     script = f"id -u; id -g; {_WRITE_HOME}"
-    subject.prints("PUID=0 PGID=0", script, expected, ids=Ids(0, 0), hardening=Hardening())
+    agents = subject.manifest.agents if "wrap" in subject.manifest.hooks else {}
+    probes = {
+        f"{name} does not start as root, which rootless Docker needs": _start_of(name)
+        for name in agents
+    }
+    as_root = {"ids": Ids(0, 0), "hardening": Hardening()}
+    result = subject.shell(_with_probes(script, probes), **as_root)
+    require_output("PUID=0 PGID=0", expected, result)
+    return "; ".join(f"note: {note}" for note in probes if note in result.stderr)
+
+
+def _start_of(agent: str) -> str:
+    return f"{agent} --version || {agent} --help"
+
+
+def _with_probes(script: str, probes: Mapping[str, str]) -> str:
+    """`probes` has a command for each note. If the command fails, its note goes to stderr."""
+    tries = (f"({probe}) >/dev/null 2>&1 || echo '{note}' >&2" for note, probe in probes.items())
+    return "; ".join([script, *tries])
 
 
 @pytest.mark.clause("--user")
@@ -117,12 +135,10 @@ def check_a_hardened_start(subject: Subject) -> str:
     # Only a team's changes could make an agent or its hook write elsewhere.
     agents = subject.manifest.agents if subject.is_customized else {}
     probes = {"TMPDIR needs a tmpfs of its own": "mktemp"} | {
-        f"{name} needs one more writable mount": f"{name} --version || {name} --help"
-        for name in agents
+        f"{name} needs one more writable mount": _start_of(name) for name in agents
     }
-    script = (f"({probe}) >/dev/null 2>&1 || echo '{note}' >&2" for note, probe in probes.items())
     result = subject.shell(
-        "; ".join([_WHO_AND_HOME, *script]),
+        _with_probes(_WHO_AND_HOME, probes),
         ids=Ids(4242),
         hardening=Hardening(read_only_root=True),
         mounts=[Tmpfs("/tmp"), Volume(None, contract.HOME)],

@@ -1,6 +1,7 @@
 """The spec's hooks, where they meet more than the empty container of every other start."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from imagekit import contract
 from imagekit.catalogue.turn import Turn
 from imagekit.container import Volume
 from imagekit.verify.suite.failures import DID_NOT_START, describe, fail
+from imagekit.verify.suite.settings import folders_in_home
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.work import (
     find_turn_failure,
@@ -21,7 +23,6 @@ from imagekit.verify.suite.work import (
     turn_seconds,
 )
 from imagekit.verify.turn import turn_command
-from imagekit.verify.turn.driver import ANOTHER_KEY
 
 _NOT_FOUND = re.compile(r"(?m)([^\s:]+): (?:(?:command )?not found|No such file or directory)$")
 _NO_SUCH_COMMAND = re.compile(r"(?m): ([^\s:/]+): (?:command )?not found$")
@@ -32,6 +33,11 @@ git -c user.name=verify -c user.email=verify@localhost -c core.hooksPath=/dev/nu
 _LIST = r"-printf %p:%m,%s\n"
 # Git makes its objects read-only on purpose.
 _READ_ONLY = "-name objects -prune -o ! -type l ! -writable -print -prune"
+_DUMMY_KEY = "dummy-key-of-imagekit-verify"
+# A headless agent may skip such a file without a word.
+_FIND_DOUBLED_JSON = """for file in {folders}/*.json; do
+    [ "$(jq --slurp length "$file")" -gt 1 ] && echo "$file"
+done"""
 _NEXT_HOOK = "=next-hook="
 # It reports a failure of `wrap` in the words that the entrypoint uses for `exit`.
 _LAUNCH = f"""echo {_NEXT_HOOK} >&2
@@ -60,10 +66,11 @@ def check_a_stopped_container_starts_again(subject: Subject) -> None:
     """The files that the `enter` hook made the first time are still there."""
     if "enter" not in subject.manifest.hooks:
         pytest.skip("the spec has no enter hook")
-    first, second = subject.run_twice(subject.container("true"))
-    # The clause `user` reports a failure of the first.
-    if second.returncode and not first.returncode:
-        fail("the enter hook", "it to work again after `docker restart`", describe(second))
+    for variables in ({}, _dummy_keys(subject)):
+        first, second = subject.run_twice(subject.container("true", variables=variables))
+        # Other clauses report a failure of the first.
+        if second.returncode and not first.returncode:
+            fail("the enter hook", "it to work again after `docker restart`", describe(second))
 
 
 @pytest.mark.slow
@@ -72,56 +79,77 @@ def check_a_later_start_spoils_nothing_in_the_home(subject: Subject) -> str:
     """A hook that appends to a file may define a key twice, which some programs refuse."""
     if not {"enter", "exit"} & {*subject.manifest.hooks}:
         pytest.skip("the spec has no enter or exit hook")
-    try:
-        first, read_only, usual = _first_use(subject)
-    except pytest.fail.Exception:
-        pytest.skip("the clause `user` reports a start that fails")
-    before = _find_in_home(subject, first, _LIST)
-
-    same_home, settings = f"--volumes-from={first}", subject.as_in_compose | {"mounts": ()}
-    # This container ends, so the exit hook runs too.
-    subject.shell("true", same_home, **settings)
-    later = subject.start(same_home, **settings)
-    changed = sorted(set(_find_in_home(subject, later, _LIST)) - set(before))
-    faults = _faults_in(subject, later)
-    if found := [f"{name} fails: {cause}" for name, cause in faults.items() if name not in usual]:
-        paths = ", ".join(line.rpartition(":")[0] for line in changed[:3]) or "the home"
-        what = f"the hooks, which change {paths} in a later container"
-        fail(what, "everything to go on working", f"that {'; '.join(found)}")
-    shown = ", ".join(sorted(read_only)[:3])
+    first = _first_use_without_keys(subject)
+    _require_a_later_use(subject, first, {})
+    shown = ", ".join(sorted(first.read_only)[:3])
     return shown and f"note: the enter hook leaves {shown} read-only, as `cp` does without `chmod`"
 
 
 @pytest.mark.slow
 @pytest.mark.clause("a start with keys")
 def check_the_enter_hook_when_keys_are_set(subject: Subject) -> str:
-    """What it finds is only a note, because the hook may rightly need a real key or a network."""
+    """A first start's fault is only a note, because the hook may need a real key or a network."""
     if "enter" not in subject.manifest.hooks:
         pytest.skip("the spec has no enter hook")
+    usual, keys = _first_use_without_keys(subject), _dummy_keys(subject)
     try:
-        usual = _first_use(subject).faults
-    except pytest.fail.Exception:
-        pytest.skip("the clause `user` reports a start that fails")
-    try:
-        keys = dict.fromkeys(subject.keys, "dummy-key-of-imagekit-verify")
-        faults = _faults_in(subject, subject.start(variables=keys, **subject.as_in_compose))
+        first = _first_use(subject, keys)
     except pytest.fail.Exception as failure:
         return f"note: with dummy keys set, {failure.msg}"
-    causes = {name: cause.partition("\n")[0] for name, cause in faults.items() if name not in usual}
-    # A hook may store the key as a login, which then outranks the turn's own.
-    found = [f"{name} fails: {cause}" for name, cause in causes.items() if ANOTHER_KEY not in cause]
-    return "; ".join(f"note: with dummy keys set, {each}" for each in found)
+    # The clause `a used home` reports what goes wrong without keys too.
+    if _has_a_later_use(subject, usual):
+        _require_a_later_use(subject, first, keys)
+    return "; ".join(
+        f"note: with dummy keys set, {name} fails: {cause.splitlines()[0]}"
+        for name, cause in first.faults.items()
+        if name not in usual.faults
+    )
 
 
-def _first_use(subject: Subject) -> _FirstUse:
+def _dummy_keys(subject: Subject) -> dict[str, str]:
+    return dict.fromkeys(subject.keys, _DUMMY_KEY)
+
+
+def _first_use(subject: Subject, variables: Mapping[str, str]) -> _FirstUse:
     """The shared container will not do, because other clauses change its home meanwhile."""
+    container = subject.start(variables=variables, **subject.as_in_compose)
+    read_only = _find_in_home(subject, container, _READ_ONLY)
+    return _FirstUse(container, read_only, _faults_in(subject, container))
 
-    def use() -> _FirstUse:
-        container = subject.start(**subject.as_in_compose)
-        read_only = _find_in_home(subject, container, _READ_ONLY)
-        return _FirstUse(container, read_only, _faults_in(subject, container))
 
-    return subject.once("first use", use)
+def _first_use_without_keys(subject: Subject) -> _FirstUse:
+    try:
+        return subject.once("first use", lambda: _first_use(subject, {}))
+    except pytest.fail.Exception:
+        pytest.skip("the clause `user` reports a start that fails")
+
+
+def _has_a_later_use(subject: Subject, first: _FirstUse) -> bool:
+    try:
+        _require_a_later_use(subject, first, {})
+    except pytest.fail.Exception:
+        return False
+    return True
+
+
+def _require_a_later_use(subject: Subject, first: _FirstUse, variables: Mapping[str, str]) -> None:
+    """What worked in the first container must work in a later one with the same home."""
+
+    def use() -> None:
+        before = _find_in_home(subject, first.container, _LIST)
+        same_home = f"--volumes-from={first.container}"
+        settings = subject.as_in_compose | {"mounts": (), "variables": variables}
+        # This container ends, so the exit hook runs too.
+        subject.shell("true", same_home, **settings)
+        later = subject.start(same_home, **settings)
+        changed = sorted(set(_find_in_home(subject, later, _LIST)) - set(before))
+        faults = _faults_in(subject, later).items()
+        if found := [f"{name} fails: {why}" for name, why in faults if name not in first.faults]:
+            paths = ", ".join(line.rpartition(":")[0] for line in changed[:3]) or "the home"
+            what = f"the hooks, which change {paths} in a later container"
+            fail(what, "everything to go on working", f"that {'; '.join(found)}")
+
+    subject.once(f"later use of {first.container}", use)
 
 
 def _find_in_home(subject: Subject, container: str, expression: str) -> list[str]:
@@ -133,7 +161,9 @@ def _faults_in(subject: Subject, container: str) -> dict[str, str]:
     """The tools and agents that do not work there, each with its output."""
 
     def attempt(agent: str, recipe: Turn) -> str | None:
-        command = turn_command(agent, recipe, time_limit=turn_seconds(subject))
+        # A hook may store the key as a login, which then outranks the turn's variable.
+        seconds = turn_seconds(subject)
+        command = turn_command(agent, recipe, time_limit=seconds, dummy_key=_DUMMY_KEY)
         return run_turn(subject, container, command)
 
     outputs = run_tools(subject, container)
@@ -144,6 +174,11 @@ def _faults_in(subject: Subject, container: str) -> dict[str, str]:
             continue
         if failure := find_turn_failure(subject, agent, recipe, partial(attempt, agent)):
             faults[agent] = failure
+        script = _FIND_DOUBLED_JSON.format(folders=folders_in_home([agent]))
+        for path in subject.execute(
+            container, contract.AS_AGENT, "bash", "-c", script
+        ).stdout.split():
+            faults[f"reading {path}"] = "it holds more than one JSON value"
     return faults
 
 

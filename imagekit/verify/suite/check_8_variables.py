@@ -12,7 +12,7 @@ import pytest
 from imagekit import catalogue, contract
 from imagekit.catalogue.turn import Turn, read_turn
 from imagekit.verify.suite.failures import fail
-from imagekit.verify.suite.settings import settings_folders, variables_of
+from imagekit.verify.suite.settings import folders_in_home, settings_folders, variables_of
 from imagekit.verify.suite.subject import Subject
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
@@ -87,6 +87,10 @@ def check_the_agents_settings_files(subject: Subject) -> str:
     notes: list[str] = []
     for path, settings in _settings_files(subject):
         _require_addresses_in(subject, path, settings)
+        for mistake in _mistakes_in(subject, path, settings):
+            if not subject.is_from_first_release:
+                fail(path, "settings that take effect", mistake)
+            notes.append(f"note: {path} has {mistake}")
         programs.update(_programs_in(settings))
         notes += (f"note: {doubt}" for doubt in _doubtful_settings(subject, path, settings))
         if not subject.is_from_first_release and (lost := _lost_defaults(subject, path, settings)):
@@ -119,7 +123,7 @@ def _settings_files(subject: Subject) -> Iterator[tuple[str, str]]:
     """The path and the text of each in the image, and of each that a hook puts in the home."""
     places = [(subject.files, settings_folders(_recipes(subject)))]
     if "enter" in subject.manifest.hooks:
-        folders = " ".join(f"{contract.HOME}/.{{,config/}}{name}" for name in _recipes(subject))
+        folders = folders_in_home(_recipes(subject))
         # The turns write settings of their own into the home of the shared container.
         places.append((subject.host(subject.start()), folders))
     for host, folders in places:
@@ -135,11 +139,23 @@ def _lost_defaults(subject: Subject, path: str, settings: str) -> list[str]:
     return [name for name in _TURNED_OFF.findall(defaults) if name not in settings]
 
 
+def _recipes_for(subject: Subject, place: str) -> Iterator[tuple[str, Turn]]:
+    """Of the agents that read the file or the variable `place`."""
+    for agent, turn in _recipes(subject).items():
+        if re.search(rf"/\.?{agent}[/-]|^{agent.upper()}_", place):
+            yield agent, turn
+
+
+def _mistakes_in(subject: Subject, path: str, settings: str) -> Iterator[str]:
+    for _, turn in _recipes_for(subject, path):
+        for pattern, words in turn.mistakes.items():
+            if found := re.search(pattern, settings):
+                yield found.expand(words)
+
+
 def _doubtful_settings(subject: Subject, place: str, settings: str) -> Iterator[str]:
     """Of a file or a variable. An unknown choice is no failure: a later version may know it."""
-    for agent, turn in _recipes(subject).items():
-        if not re.search(rf"/\.?{agent}[/-]|^{agent.upper()}_", place):
-            continue
+    for agent, turn in _recipes_for(subject, place):
         yield from (f"{agent} {note}" for note in turn.cautions_about(settings))
         for name, value in _SETTING.findall(settings):
             if (known := turn.choices.get(name)) and value not in known:

@@ -1,6 +1,9 @@
 """What passes through an agent's launcher and the `wrap` hook, as a stand-in program sees it."""
 
 import secrets
+import shlex
+from collections.abc import Sequence
+from string import Template
 
 from imagekit import contract
 from imagekit.engine.process import Result
@@ -9,19 +12,22 @@ from imagekit.verify.suite.subject import Subject
 
 # As root: put a script in the place of the real program.
 _REPLACE_PROGRAM = 'rm "$1" && printf "%s" "$2" >"$1" && chmod 755 "$1"'
-# Its report goes two ways, because a hook may redirect the output or give it its own /tmp.
+# Its report goes two ways, because a hook may redirect the output or give it its own /tmp. The
+# words that choose what it does hold the token, so that no text which a hook adds can match them.
 _STAND_IN = """#!/bin/sh
 case $* in
-*--fail*) exit 7 ;;
-*--outer*) exec timeout --signal=KILL {seconds} /usr/local/bin/{agent} --inner ;;
-*--inner*) exec echo '[{token} inner]' ;;
-*--wait*)
+--version) exec echo {version} ;;
+*--fail-{token}*) exit 7 ;;
+*prompt-{token}*) printf '[%s]' "$@" | tee /tmp/{token}; exit 7 ;;
+*--outer-{token}*) exec timeout --signal=KILL {seconds} /usr/local/bin/{agent} --inner-{token} ;;
+*--inner-{token}*) exec echo '[{token} inner]' ;;
+*--wait-{token}*)
     trap 'echo "[{token} signal]"; exit' TERM
     echo {token}
     sleep $(({seconds:.0f} + 5)) &
     wait
     exit ;;
-*argument*) ;;
+*argument-{token}*) ;;
 *)
     # Only the terminal's foreground process group may read it.
     read -r _ _ _ _ group _ _ foreground _ </proc/$$/stat
@@ -31,19 +37,20 @@ esac
 read -r line
 printf '[%s]' "{token} $(id -un)" "$@" "$line" "$PWD" "$HOME" "$PROBE" | tee /tmp/{token}
 echo '[{token} stderr]' >&2
-case $* in *argument) ;; *) echo '[{token} appended]' ;; esac
+case $* in *argument-{token}) ;; *) echo '[{token} appended]' ;; esac
 """
 _LAUNCH = """mkdir -m 777 {token} && cd {token}
-echo 'a line' | PROBE=passed {agent} {flag} 'one argument' >stdout
+echo 'a line' | PROBE=passed {agent} {flag} 'one argument-{token}' >stdout
 grep -q {token} stdout && echo '[{token} stdout]'
 grep -qvx '\\[{token}.*]' stdout && echo '[{token} more]'
+grep -q '{token} stderr' stdout && echo '[{token} merged]'
 cat stdout /tmp/{token} 2>/dev/null
-{agent} --fail </dev/null >/dev/null 2>&1
+{agent} --fail-{token} </dev/null >/dev/null 2>&1
 test $? != 7 || echo '[{token} failed]'
 """
 # Its stdin stays open, as that of a program does which talks to the agent line by line.
-_SIGNAL = """mkfifo /tmp/{token}.stdin
-{agent} --wait <>/tmp/{token}.stdin >/tmp/{token}.signal 2>&1 &
+_SIGNAL = """rm -f /tmp/{token}.*; mkfifo /tmp/{token}.stdin
+{agent} "$@" --wait-{token} <>/tmp/{token}.stdin >/tmp/{token}.signal 2>&1 &
 hook=$! deadline=$(($(date +%s) + {seconds:.0f}))
 while kill -0 $hook && ! grep -qs {token} /tmp/{token}.signal; do
     [ $(date +%s) -lt $deadline ] || {{ echo '[{token} held]'; break; }}
@@ -54,18 +61,23 @@ wait
 cat /tmp/{token}.signal
 """
 # A prompt, with the characters that mean something to a shell or to printf.
-_PROMPT = """Don't cut 5" off $HOME, 100%, `true` or a\\b *\nin this argument"""
+_PROMPT = """Don't cut 5" off $HOME, 100%, `true` or a\\b *\nin this prompt-"""
+_GIVE_PROMPT = """rm -f /tmp/{token}
+{agent} {flag} "$@"; echo "[{token} status $?]"
+cat /tmp/{token} 2>/dev/null"""
 # A hook that reads the terminal itself would wait for ever.
 _TERMINAL_SECONDS = 60
 _TIMED_OUT = 124
+_ON_A_TERMINAL = " on a terminal"
 # A hook that holds a lock would keep an agent that its agent starts waiting for ever.
 _INNER_SECONDS = 15
 
 
-def try_launcher(subject: Subject, agent: str) -> list[str]:
+def try_launcher(subject: Subject, agent: str, headless: Sequence[str] = ()) -> list[str]:
     """An agent's status 0 proves little: a `wrap` hook such as `echo` gives it, and runs nothing.
 
-    It fails if the agent loses what it needs, and returns what else is doubtful.
+    It fails if the agent loses what it needs, and returns what else is doubtful. `headless` is
+    that of the agent's recipe.
     """
     program = _program_of(agent)
     if subject.files.run("test -s %s", program).rc:
@@ -75,7 +87,7 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
     culprit = "the wrap hook" if has_hook else "the launcher"
     if f"[{token} {contract.USER}]" not in result.stdout:
         fail(culprit, f"it to run {agent} as the agent user", f"it did not: {describe(result)}")
-    if "[one argument]" not in result.stdout:
+    if f"[one argument-{token}]" not in result.stdout:
         fail(culprit, 'it to pass each argument on whole, as "$@" does', describe(result))
 
     seen = result.stdout + result.stderr
@@ -101,11 +113,16 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
         found = f"that {agent} loses its {', '.join(lost)}"
         fail(culprit, 'it to pass everything through, as `exec "$@"` does', found)
     doubts = [f"does not get its caller's {', '.join(lost)}"] if lost else []
-    if has_hook and (garbled := _garbles_a_prompt(subject, agent, token)):
-        if not subject.is_from_first_release:
-            fail(culprit, "it to pass on a prompt with quotes, $ and % unchanged", garbled)
-        doubts.append("does not get a prompt with quotes, $ and % unchanged")
-    doubts += _doubts_while_it_runs(subject, agent, token) if has_hook else []
+    if has_hook:
+        # A hook may treat a headless run, or one on a terminal, in another way than the rest.
+        launches = {"": ["$prompt"]} | ({" in a headless run": list(headless)} if headless else {})
+        for where, arguments in launches.items():
+            doubts += _doubts_of_a_prompt(subject, agent, arguments, where)
+            doubts += _doubts_while_it_runs(subject, agent, arguments if where else ())
+        if bare.returncode != _TIMED_OUT:
+            doubts += _doubts_of_a_prompt(subject, agent, ["$prompt"], _ON_A_TERMINAL)
+    if f"[{token} merged]" in seen:
+        doubts.append("has its stderr merged into its stdout, which would spoil JSON output")
     if f"[{token} more]" in seen:
         doubts.append(f"shares its stdout with {culprit}, whose text would spoil JSON output")
     if has_hook and f"[{token} appended]" in seen:
@@ -113,7 +130,7 @@ def try_launcher(subject: Subject, agent: str) -> list[str]:
     # Once is enough, because a hook that blocks costs all of the time allowed.
     if has_hook and agent == min(subject.manifest.agents) and not _nests(subject, agent, token):
         doubts.append("cannot start an agent, because the hook refuses or waits for the first one")
-    return doubts
+    return list(dict.fromkeys(doubts))
 
 
 def arguments_given(subject: Subject, agent: str) -> str:
@@ -126,7 +143,9 @@ def _launch(subject: Subject, agent: str) -> tuple[str, Result]:
 
     def launch() -> tuple[str, Result]:
         token, patience = secrets.token_hex(8), subject.allowing_for_emulation(_INNER_SECONDS)
-        stand_in = _STAND_IN.format(token=token, agent=agent, seconds=patience)
+        # A hook may read the version, for its log.
+        version = shlex.quote(subject.manifest.agents[agent].version or "1.0.0")
+        stand_in = _STAND_IN.format(token=token, agent=agent, seconds=patience, version=version)
         replace = ("sh", "-c", _REPLACE_PROGRAM, "sh", _program_of(agent), stand_in)
         subject.execute(subject.scratch, *replace)
         script = _LAUNCH.format(agent=agent, flag=_flag(subject), token=token)
@@ -144,23 +163,46 @@ def _flag(subject: Subject) -> str:
     return "--version" if subject.is_from_first_release else ""
 
 
-def _garbles_a_prompt(subject: Subject, agent: str, token: str) -> str | None:
-    """What came of the launch, unless the prompt arrived as it was typed."""
-    launch = f'{agent} {_flag(subject)} "$0"; cat /tmp/{token}'
-    outcome = describe(subject.execute(subject.scratch, "sh", "-c", launch, _PROMPT))
-    # A hook that gives the agent a terminal of its own adds carriage returns.
-    return None if f"[{_PROMPT}]" in outcome.replace("\r", "") else outcome
+def _with_prompt(arguments: Sequence[str], prompt: str) -> list[str]:
+    return [Template(each).safe_substitute(prompt=prompt) for each in arguments]
+
+
+def _doubts_of_a_prompt(
+    subject: Subject, agent: str, arguments: Sequence[str], where: str
+) -> list[str]:
+    """The prompt must arrive as it was typed, and the exit status must come back."""
+    token, _ = _launch(subject, agent)
+    script = _GIVE_PROMPT.format(agent=agent, flag=_flag(subject), token=token)
+    command = ("sh", "-c", script, "sh", *_with_prompt(arguments, _PROMPT + token))
+    if where == _ON_A_TERMINAL:
+        seconds = subject.allowing_for_emulation(_TERMINAL_SECONDS)
+        result = subject.on_terminal(subject.scratch, *command, seconds=seconds)
+    else:
+        result = subject.execute(subject.scratch, *command)
+    # A terminal adds carriage returns.
+    seen = (result.stdout + result.stderr).replace("\r", "")
+    if f"{_PROMPT}{token}]" not in seen:
+        lost = "a prompt with quotes, $ and % unchanged"
+    elif f"[{token} status 7]" not in seen:
+        lost = "the exit status"
+    else:
+        return []
+    if not subject.is_from_first_release:
+        fail("the wrap hook", f"it to pass on {lost}{where}", describe(result))
+    return [f"has a hook that does not pass on {lost}"]
 
 
 def _nests(subject: Subject, agent: str, token: str) -> bool:
-    result = subject.execute(subject.scratch, agent, "--outer")
+    result = subject.execute(subject.scratch, agent, f"--outer-{token}")
     return f"[{token} inner]" in result.stdout + result.stderr
 
 
-def _doubts_while_it_runs(subject: Subject, agent: str, token: str) -> list[str]:
+def _doubts_while_it_runs(subject: Subject, agent: str, arguments: Sequence[str]) -> list[str]:
+    token, _ = _launch(subject, agent)
     seconds = subject.allowing_for_emulation(_INNER_SECONDS)
     script = _SIGNAL.format(agent=agent, token=token, seconds=seconds)
-    printed = subject.execute(subject.scratch, "sh", "-c", script).stdout
+    command = ("sh", "-c", script, "sh", *_with_prompt(arguments, "Hello"))
+    printed = subject.execute(subject.scratch, *command).stdout
     if f"[{token} held]" in printed:
         return ["cannot stream, because the hook holds back its stdin or its stdout"]
     if f"[{token} signal]" not in printed:

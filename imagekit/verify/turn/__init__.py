@@ -43,6 +43,7 @@ def turn_command(
     first_calls: Sequence[ToolCall] = (),
     with_ui: bool = False,
     commands: str | None = None,
+    dummy_key: str | None = None,
 ) -> list[str]:
     """The command that runs one turn. Run it as the agent user, in a container with no network.
 
@@ -50,6 +51,7 @@ def turn_command(
     `first_calls` before the recipe's own. Turns of different agents may share a container at once.
     `with_ui` also starts the agent's terminal UI afterwards, if the recipe says how.
     `commands` is the text of templates/verify/commands.sh, which the shell tool must then run too.
+    `dummy_key` is the value that must arrive at the mock, by default a random one.
     """
     key = key or turn.first_key
     if key not in turn.providers:
@@ -74,6 +76,7 @@ def turn_command(
         settings_check=turn.settings_check.model_dump() if turn.settings_check else None,
         ui=ui,
         commands=commands,
+        dummy_key=dummy_key,
     )
     python = _python_command(wire_formats, mock_provider, terminal, everyday, program=driver)
     return [*python, json.dumps(asdict(plan))]

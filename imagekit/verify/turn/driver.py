@@ -32,7 +32,6 @@ OUTCOME_PREFIX = "imagekit-turn-outcome: "
 PROMPT = "Run the check."
 REPLY = "The check is done."
 CALL_HAD_NO_EFFECT = "the tool call had no effect on disk"
-ANOTHER_KEY = "another key arrived at the mock provider"
 PROOF_FILE = "proof.txt"
 _TAIL_BYTES = 4000
 _REASON_CHARACTERS = 200
@@ -56,6 +55,7 @@ class Plan:
     settings_check: Json | None = None
     ui: Json | None = None
     commands: str | None = None
+    dummy_key: str | None = None
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def find_cause(plan: Plan, seen: Evidence) -> str | None:
     sent = {key for exchange in seen.exchanges for key in exchange.credentials}
     if sent - {seen.key}:
         # The other key may be a real one, so it is not shown.
-        return f"{ANOTHER_KEY} than the one in {plan.key_variable}"
+        return f"another key arrived at the mock provider than the one in {plan.key_variable}"
     ending = f"exit status {seen.status}"
     if seen.status is None:
         ending = f"timed out after {plan.time_limit:g} seconds"
@@ -215,7 +215,7 @@ def run_turn(plan: Plan, root: Path) -> Evidence:
     work.mkdir()
     scratch.mkdir()
     # Only the mock's answer holds the token, so nothing that skips the agent can write it.
-    token, key = secrets.token_hex(8), f"dummy-{secrets.token_hex(8)}"
+    token, key = secrets.token_hex(8), plan.dummy_key or f"dummy-{secrets.token_hex(8)}"
     proof = work / PROOF_FILE
     placeholders = {"key": key, "prompt": PROMPT, "scratch": str(scratch), "token": token}
     tool_command = f"echo {token} > {shlex.quote(str(proof))}"
