@@ -102,7 +102,7 @@ def patching(
     file = output.path
     # The patch leaves out the mount points that the engine creates in the copy, and its own files.
     excluded = [mount.target for mount in mounts if isinstance(mount, Mount) and mount.is_file()]
-    excluded += map(os.path.realpath, (file, _left_out_file(file)))
+    excluded += map(os.path.realpath, (file, _left_out_file(file), *_earlier_files(file)))
     *copies, baseline = (Volume(name, target) for name, target in volumes.items())
     with (
         leftovers.recorded(engine, (), list(volumes)) as record,
@@ -120,7 +120,7 @@ def patching(
                 report = json.loads(tool.run("diff", *excluded))
                 with locked_path(file.parent):
                     target = _target_of(report, output, prefix, has_failed=has_failed())
-                    earlier = _write(report, target) if target else None
+                    earlier = _write(report, target) if target else []
             except BaseException:
                 removal.is_cancelled = True
                 record.drop()
@@ -130,8 +130,8 @@ def patching(
             if not target:
                 warn(f"the command failed and changed no file, so {file} stays as it was.")
                 return
-            if earlier:
-                warn(f"the patch that {file} held is now {earlier}.")
+            for path in earlier:
+                warn(f"an earlier run's work is now in {path}.")
             if target != file:
                 warn(f"something else wrote {file} meanwhile, so this patch is {target}.")
             _report(report, repository.top, target)
@@ -169,17 +169,24 @@ def _has_content(file: Path) -> bool:
     return file.exists() and file.stat().st_size > 0
 
 
-def _write(report: dict[str, str], file: Path) -> Path | None:
-    """Returns where the earlier patch is kept, if an empty one takes its place."""
-    mode, earlier = 0o666 & ~host_umask(), None
-    # Status 0 does not show that the command finished: claude ends so after Ctrl-C.
-    if not report["patch"] and _has_content(file):
-        earlier = file.with_name(f"{file.name}.earlier")
-        write_whole(earlier, file.read_bytes(), mode)
-    write_whole(file, base64.b64decode(report["patch"]), mode)
+def _write(report: dict[str, str], file: Path) -> list[Path]:
+    """Returns where an earlier run's work is kept, if an empty patch takes its place."""
+    mode, kept = 0o666 & ~host_umask(), []
+    contents = {file: report["patch"]}
     if report["left_out"]:
-        write_whole(_left_out_file(file), base64.b64decode(report["left_out"]), mode)
-    return earlier
+        contents[_left_out_file(file)] = report["left_out"]
+    for (path, content), earlier in zip(contents.items(), _earlier_files(file), strict=False):
+        # Status 0 does not show that the command finished: claude ends so after Ctrl-C.
+        if not report["patch"] and _has_content(path):
+            write_whole(earlier, path.read_bytes(), mode)
+            kept.append(earlier)
+        write_whole(path, base64.b64decode(content), mode)
+    return kept
+
+
+def _earlier_files(file: Path) -> tuple[Path, Path]:
+    earlier = file.with_name(f"{file.name}.earlier")
+    return earlier, _left_out_file(earlier)
 
 
 def _left_out_file(file: Path) -> Path:

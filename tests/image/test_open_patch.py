@@ -237,10 +237,12 @@ def test_what_an_earlier_run_wrote_is_neither_lost_nor_taken_for_this_ones(host,
     assert "b/first" in file.read_text()
     idle = host.launch(*patch, "true")
     assert "out.diff.left-out is an earlier run's" in idle.stderr
-    assert f"held is now {file}.earlier" in idle.stderr
+    assert f"work is now in {file}.earlier" in idle.stderr
     assert file.read_text() == ""
     host.launch(*patch, "true")
+    host.launch(*patch, "echo 1 >second; git stash --quiet --include-untracked")
     assert "b/first" in (tmp_path / "out.diff.earlier").read_text()
+    assert "b/aside" in (tmp_path / "out.diff.earlier.left-out").read_text()
 
 
 @pytest.mark.slow
@@ -266,10 +268,10 @@ def test_a_patch_gets_its_own_name_though_stderr_has_closed(host, tmp_path):
 
 
 def test_a_mount_point_and_the_earlier_patch_are_not_the_agents_changes(host):
-    write(host.project, {"out.diff": "earlier"})
+    write(host.project, {"out.diff": "earlier", "out.diff.earlier": "older"})
     (file := host.home / "settings").touch()
     mount = f"--mount={file}:{host.project}/local.conf"
-    host.launch(mount, "--patch=out.diff", "sh", "-c", "rm out.diff; echo 1 >first")
+    host.launch(mount, "--patch=out.diff", "sh", "-c", "rm out.diff*; echo 1 >first")
     assert git(host.project, "apply", "--numstat", "out.diff").split() == ["1", "0", "first"]
 
 
