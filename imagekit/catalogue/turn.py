@@ -101,6 +101,8 @@ class Turn(Model):
     # wildcard. The proxy variables and the keys of `providers` are always unset.
     unset: tuple[str, ...] = ()
     settings_check: SettingsCheck | None = None
+    # Files in the home that a headless run skips without a word, unless they are valid JSON.
+    json_files: tuple[str, ...] = ()
     # The known values of each setting that the turn overrides, in the agent's files or variables.
     choices: Mapping[str, tuple[str, ...]] = {}
     # Settings and arguments that work in a turn but not in every container: a regular expression

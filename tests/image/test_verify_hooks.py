@@ -352,5 +352,26 @@ def test_an_enter_hook_must_work_twice_with_a_key(tmp_path, branch, causes):
 
 def test_an_enter_hook_must_not_append_to_settings_that_a_headless_agent_skips(tmp_path):
     enter = "mkdir -p ~/.claude; echo {} >>~/.claude/settings.json"
-    cause = "reading /config/agents/.claude/settings.json fails: it holds more than one JSON value"
+    cause = "it ignores ~/.claude/settings.json, which is not valid JSON"
     require_failures(with_hooks(tmp_path, "claude", enter=enter), {"a used home": cause})
+    enter = """mkdir -p ~/.claude; echo '{"model": "opus",}' >~/.claude/settings.json"""
+    require_failures(with_hooks(tmp_path, "claude", enter=enter), {"turn claude": cause})
+
+
+@pytest.mark.parametrize(
+    ("branch", "note"),
+    [
+        (
+            'exec "$@" </dev/null 2>&1',
+            "caller's stdin in a headless run, and has its stderr merged",
+        ),
+        (
+            """exec bash -o pipefail -c '"$@" --output-format=json | jq .result' - "$@\"""",
+            "hook's exit status",
+        ),
+    ],
+)
+def test_a_wrap_hook_may_reshape_a_headless_run_with_a_note(tmp_path, branch, note):
+    wrap = f'case " $* " in *" -p "*) {branch} ;; esac; exec "$@"'
+    report = report_of(with_hooks(tmp_path, "claude", wrap=wrap), status=0)
+    require_matches(notes_of(report), {"agent claude": note})

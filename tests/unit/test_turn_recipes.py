@@ -1,5 +1,7 @@
 """Each agent's turn.yaml, and the model that describes it."""
 
+import re
+
 import pytest
 from pydantic import ValidationError
 
@@ -48,3 +50,22 @@ def test_a_folder_without_a_recipe_has_no_turn():
 def test_a_mistaken_recipe_is_refused(change, message):
     with pytest.raises(ValidationError, match=message):
         Turn.model_validate(MINIMAL | change)
+
+
+@pytest.mark.parametrize(
+    ("appended", "key"),
+    [
+        ("", None),
+        ('model = "a"', "model"),
+        ('paths = ["a"]\r\n\r\n  approval_policy="never"\r\n', "approval_policy"),
+        ('[profiles.a]\nmodel = "a"', None),
+        ('  [profiles.a]\nmodel = "a"', None),
+        ('[model_providers.amazon-bedrock.aws]\nprofile = "team"', None),
+        ('# model = "a"\nbase_url = "https://llm.example"', None),
+    ],
+)
+def test_a_top_level_key_of_codex_is_found_only_directly_in_a_providers_table(appended, key):
+    shipped = catalogue.agents()["codex"].folder / "etc/codex/config.toml"
+    (pattern,) = RECIPES["codex"].mistakes
+    found = re.search(pattern, shipped.read_text() + appended)
+    assert (found and found[1]) == key

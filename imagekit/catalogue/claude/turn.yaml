@@ -26,6 +26,7 @@ settings_check:
   arguments: [-p, hello]
   fault: Invalid ANTHROPIC_CUSTOM_HEADERS
   only_with: [ANTHROPIC_CUSTOM_HEADERS]
+json_files: [.claude/settings.json]
 cautions:
   # Not where a rule such as `Bash(claude FLAG:*)` names the flag.
   bypassPermissions|-dangerously-skip-permissions(?![:*)]):

@@ -23,7 +23,7 @@ settings_check:
   fault: 'failed to load (bootstrap )?configuration\s+Caused by:\s+.*(\s+in `.*)?'
 mistakes:
   # The kit's config.toml ends in a table, so that is where an appended key lands.
-  ? '(?m)^\[model_providers\.[^\[]*?^\s*(model\w*|\w+_policy|sandbox_mode|openai_base_url|profile|notify|web_search|forced_\w+|\w*developer_instructions)\s*='
+  ? '(?m)^\[model_providers\.[^.\]]+\](?:.*\n(?![ \t]*\[))+?[ \t]*(model\w*|project_doc_\w+|\w+_policy|sandbox_mode|openai_base_url|profile|notify|web_search|forced_\w+|\w*developer_instructions)\s*='
   : \1 inside a provider's table, where codex ignores it. Put it above the first table.
 calls:
   - {name: exec, arguments: 'text(await tools.exec_command({cmd: "$command"}))'}

@@ -12,7 +12,6 @@ from imagekit import contract
 from imagekit.catalogue.turn import Turn
 from imagekit.container import Volume
 from imagekit.verify.suite.failures import DID_NOT_START, describe, fail
-from imagekit.verify.suite.settings import folders_in_home
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.work import (
     find_turn_failure,
@@ -34,10 +33,6 @@ _LIST = r"-printf %p:%m,%s\n"
 # Git makes its objects read-only on purpose.
 _READ_ONLY = "-name objects -prune -o ! -type l ! -writable -print -prune"
 _DUMMY_KEY = "dummy-key-of-imagekit-verify"
-# A headless agent may skip such a file without a word.
-_FIND_DOUBLED_JSON = """for file in {folders}/*.json; do
-    [ "$(jq --slurp length "$file")" -gt 1 ] && echo "$file"
-done"""
 _NEXT_HOOK = "=next-hook="
 # It reports a failure of `wrap` in the words that the entrypoint uses for `exit`.
 _LAUNCH = f"""echo {_NEXT_HOOK} >&2
@@ -99,11 +94,10 @@ def check_the_enter_hook_when_keys_are_set(subject: Subject) -> str:
     # The clause `a used home` reports what goes wrong without keys too.
     if _has_a_later_use(subject, usual):
         _require_a_later_use(subject, first, keys)
-    return "; ".join(
-        f"note: with dummy keys set, {name} fails: {cause.splitlines()[0]}"
-        for name, cause in first.faults.items()
-        if name not in usual.faults
+    found = (
+        f"{name} fails: {why}" for name, why in first.faults.items() if name not in usual.faults
     )
+    return "; ".join(f"note: with dummy keys set, {each.splitlines()[0]}" for each in found)
 
 
 def _dummy_keys(subject: Subject) -> dict[str, str]:
@@ -174,11 +168,6 @@ def _faults_in(subject: Subject, container: str) -> dict[str, str]:
             continue
         if failure := find_turn_failure(subject, agent, recipe, partial(attempt, agent)):
             faults[agent] = failure
-        script = _FIND_DOUBLED_JSON.format(folders=folders_in_home([agent]))
-        for path in subject.execute(
-            container, contract.AS_AGENT, "bash", "-c", script
-        ).stdout.split():
-            faults[f"reading {path}"] = "it holds more than one JSON value"
     return faults
 
 

@@ -39,8 +39,8 @@ printf '[%s]' "{token} $(id -un)" "$@" "$line" "$PWD" "$HOME" "$PROBE" | tee /tm
 echo '[{token} stderr]' >&2
 case $* in *argument-{token}) ;; *) echo '[{token} appended]' ;; esac
 """
-_LAUNCH = """mkdir -m 777 {token} && cd {token}
-echo 'a line' | PROBE=passed {agent} {flag} 'one argument-{token}' >stdout
+_LAUNCH = """rm -f /tmp/{token}; mkdir -p -m 777 {token} && cd {token}
+echo 'a line' | PROBE=passed {agent} {flag} "$@" 'one argument-{token}' >stdout
 grep -q {token} stdout && echo '[{token} stdout]'
 grep -qvx '\\[{token}.*]' stdout && echo '[{token} more]'
 grep -q '{token} stderr' stdout && echo '[{token} merged]'
@@ -68,7 +68,8 @@ cat /tmp/{token} 2>/dev/null"""
 # A hook that reads the terminal itself would wait for ever.
 _TERMINAL_SECONDS = 60
 _TIMED_OUT = 124
-_ON_A_TERMINAL = " on a terminal"
+_ON_A_TERMINAL, _HEADLESS = " on a terminal", " in a headless run"
+_MERGED = "has its stderr merged into its stdout, which would spoil JSON output"
 # A hook that holds a lock would keep an agent that its agent starts waiting for ever.
 _INNER_SECONDS = 15
 
@@ -115,14 +116,16 @@ def try_launcher(subject: Subject, agent: str, headless: Sequence[str] = ()) -> 
     doubts = [f"does not get its caller's {', '.join(lost)}"] if lost else []
     if has_hook:
         # A hook may treat a headless run, or one on a terminal, in another way than the rest.
-        launches = {"": ["$prompt"]} | ({" in a headless run": list(headless)} if headless else {})
-        for where, arguments in launches.items():
-            doubts += _doubts_of_a_prompt(subject, agent, arguments, where)
-            doubts += _doubts_while_it_runs(subject, agent, arguments if where else ())
+        doubts += _doubts_of_a_prompt(subject, agent, ["$prompt"], "")
+        doubts += _doubts_while_it_runs(subject, agent, ())
+        if headless:
+            doubts += _doubts_of_a_prompt(subject, agent, headless, _HEADLESS)
+            doubts += _doubts_while_it_runs(subject, agent, headless)
+            doubts += _doubts_of_headless_streams(subject, agent, headless)
         if bare.returncode != _TIMED_OUT:
             doubts += _doubts_of_a_prompt(subject, agent, ["$prompt"], _ON_A_TERMINAL)
     if f"[{token} merged]" in seen:
-        doubts.append("has its stderr merged into its stdout, which would spoil JSON output")
+        doubts.append(_MERGED)
     if f"[{token} more]" in seen:
         doubts.append(f"shares its stdout with {culprit}, whose text would spoil JSON output")
     if has_hook and f"[{token} appended]" in seen:
@@ -183,13 +186,28 @@ def _doubts_of_a_prompt(
     seen = (result.stdout + result.stderr).replace("\r", "")
     if f"{_PROMPT}{token}]" not in seen:
         lost = "a prompt with quotes, $ and % unchanged"
-    elif f"[{token} status 7]" not in seen:
-        lost = "the exit status"
-    else:
+    elif f"[{token} status 7]" in seen:
         return []
+    elif where == _HEADLESS and f"[{token} status 0]" not in seen:
+        # The hook may parse the agent's answer, which the stand-in does not give.
+        return [f"may end with the hook's exit status{where}"]
+    else:
+        lost = "the exit status"
     if not subject.is_from_first_release:
         fail("the wrap hook", f"it to pass on {lost}{where}", describe(result))
     return [f"has a hook that does not pass on {lost}"]
+
+
+def _doubts_of_headless_streams(subject: Subject, agent: str, headless: Sequence[str]) -> list[str]:
+    """They are no failures, because a hook may feed such a run or reshape its answer."""
+    token, _ = _launch(subject, agent)
+    script = _LAUNCH.format(agent=agent, flag=_flag(subject), token=token)
+    command = ("sh", "-c", script, "sh", *_with_prompt(headless, "Hello"))
+    seen = subject.execute(subject.scratch, *command).stdout
+    marks = {"stdin": "[a line]", "stdout": f"[{token} stdout]"}
+    lost = ", ".join(name for name, mark in marks.items() if mark not in seen)
+    doubts = [f"does not get its caller's {lost}{_HEADLESS}"] if lost else []
+    return [*doubts, _MERGED] if f"[{token} merged]" in seen else doubts
 
 
 def _nests(subject: Subject, agent: str, token: str) -> bool:

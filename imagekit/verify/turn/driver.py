@@ -56,6 +56,7 @@ class Plan:
     ui: Json | None = None
     commands: str | None = None
     dummy_key: str | None = None
+    json_files: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -201,6 +202,16 @@ def find_settings_fault(plan: Plan, root: Path) -> str | None:
     return f"it refuses the image's settings: {' '.join(found[0].split())}"
 
 
+def find_malformed_file(plan: Plan) -> str | None:
+    for name in plan.json_files:
+        try:
+            with suppress(FileNotFoundError):
+                json.loads((Path.home() / name).read_bytes().strip() or "{}")
+        except ValueError as error:
+            return f"it ignores ~/{name}, which is not valid JSON: {error}"
+    return None
+
+
 def find_failed_command(script: Path, results: Path) -> FailedCommand | None:
     printed = results.read_text(errors="replace") if results.is_file() else ""
     if not failed_commands(printed):
@@ -273,7 +284,7 @@ def main(plan_as_json: str) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with TemporaryDirectory(prefix="imagekit-turn-", ignore_cleanup_errors=True) as root:
-            cause, output = find_settings_fault(plan, Path(root)), ""
+            cause, output = find_malformed_file(plan) or find_settings_fault(plan, Path(root)), ""
             if not cause:
                 seen = run_turn(plan, Path(root))
                 cause, output = find_cause(plan, seen), read_tail(Path(root, "output"), seen)
