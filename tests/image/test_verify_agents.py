@@ -75,10 +75,11 @@ def test_a_teams_own_provider_passes_and_doubtful_variables_get_a_note(full):
     )
 
 
-# It spares the two calls with which the clause `agent` tries a launcher.
+# It spares the calls with which the clause `agent` tries a launcher.
 BREAK_TURNS = f"""
 RUN for agent in {contract.AGENTS_FOLDER}/*; do \\
-    echo '[[ ${{kit_command[1]}} =~ ^--(version|fail)$ ]] || die spoilt' >>$agent/prelaunch.sh; done
+    echo '[[ ${{kit_command[1]}} =~ ^(--version|--fail-|one.argument-) ]] || die spoilt' \\
+        >>$agent/prelaunch.sh; done
 RUN jq '.agents.codex.version |= .[:3] | .agents.gemini.turn = false \\
     | del(.agents.opencode.turn) | .agents.aider.smoke = null' {contract.MANIFEST} >/m \\
     && mv /m {contract.MANIFEST}

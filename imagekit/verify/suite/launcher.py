@@ -77,8 +77,8 @@ _INNER_SECONDS = 15
 def try_launcher(subject: Subject, agent: str, headless: Sequence[str] = ()) -> list[str]:
     """An agent's status 0 proves little: a `wrap` hook such as `echo` gives it, and runs nothing.
 
-    It fails if the agent loses what it needs, and returns what else is doubtful. `headless` is
-    that of the agent's recipe.
+    It fails if the agent loses what it needs, and returns what else is doubtful. `headless`
+    holds the arguments of a headless run, from the agent's recipe.
     """
     program = _program_of(agent)
     if subject.files.run("test -s %s", program).rc:
@@ -117,11 +117,8 @@ def try_launcher(subject: Subject, agent: str, headless: Sequence[str] = ()) -> 
     if has_hook:
         # A hook may treat a headless run, or one on a terminal, in another way than the rest.
         doubts += _doubts_of_a_prompt(subject, agent, ["$prompt"], "")
-        doubts += _doubts_while_it_runs(subject, agent, ())
-        if headless:
-            doubts += _doubts_of_a_prompt(subject, agent, headless, _HEADLESS)
-            doubts += _doubts_while_it_runs(subject, agent, headless)
-            doubts += _doubts_of_headless_streams(subject, agent, headless)
+        doubts += _doubts_while_it_runs(subject, agent, token)
+        doubts += _doubts_of_a_headless_run(subject, agent, headless) if headless else []
         if bare.returncode != _TIMED_OUT:
             doubts += _doubts_of_a_prompt(subject, agent, ["$prompt"], _ON_A_TERMINAL)
     if f"[{token} merged]" in seen:
@@ -151,10 +148,14 @@ def _launch(subject: Subject, agent: str) -> tuple[str, Result]:
         stand_in = _STAND_IN.format(token=token, agent=agent, seconds=patience, version=version)
         replace = ("sh", "-c", _REPLACE_PROGRAM, "sh", _program_of(agent), stand_in)
         subject.execute(subject.scratch, *replace)
-        script = _LAUNCH.format(agent=agent, flag=_flag(subject), token=token)
-        return token, subject.execute(subject.scratch, "sh", "-c", script)
+        return token, _start_stand_in(subject, agent, token)
 
     return subject.once(f"launch {agent}", launch)
+
+
+def _start_stand_in(subject: Subject, agent: str, token: str, *arguments: str) -> Result:
+    script = _LAUNCH.format(agent=agent, flag=_flag(subject), token=token)
+    return subject.execute(subject.scratch, "sh", "-c", script, "sh", *arguments)
 
 
 def _program_of(agent: str) -> str:
@@ -198,15 +199,16 @@ def _doubts_of_a_prompt(
     return [f"has a hook that does not pass on {lost}"]
 
 
-def _doubts_of_headless_streams(subject: Subject, agent: str, headless: Sequence[str]) -> list[str]:
-    """They are no failures, because a hook may feed such a run or reshape its answer."""
+def _doubts_of_a_headless_run(subject: Subject, agent: str, headless: Sequence[str]) -> list[str]:
+    doubts = _doubts_of_a_prompt(subject, agent, headless, _HEADLESS)
     token, _ = _launch(subject, agent)
-    script = _LAUNCH.format(agent=agent, flag=_flag(subject), token=token)
-    command = ("sh", "-c", script, "sh", *_with_prompt(headless, "Hello"))
-    seen = subject.execute(subject.scratch, *command).stdout
+    arguments = _with_prompt(headless, "Hello")
+    doubts += _doubts_while_it_runs(subject, agent, token, *arguments)
+    seen = _start_stand_in(subject, agent, token, *arguments).stdout
+    # A lost stream is no failure here, because a hook may feed such a run or reshape its answer.
     marks = {"stdin": "[a line]", "stdout": f"[{token} stdout]"}
-    lost = ", ".join(name for name, mark in marks.items() if mark not in seen)
-    doubts = [f"does not get its caller's {lost}{_HEADLESS}"] if lost else []
+    if lost := [name for name, mark in marks.items() if mark not in seen]:
+        doubts.append(f"does not get its caller's {', '.join(lost)}{_HEADLESS}")
     return [*doubts, _MERGED] if f"[{token} merged]" in seen else doubts
 
 
@@ -215,12 +217,10 @@ def _nests(subject: Subject, agent: str, token: str) -> bool:
     return f"[{token} inner]" in result.stdout + result.stderr
 
 
-def _doubts_while_it_runs(subject: Subject, agent: str, arguments: Sequence[str]) -> list[str]:
-    token, _ = _launch(subject, agent)
+def _doubts_while_it_runs(subject: Subject, agent: str, token: str, *arguments: str) -> list[str]:
     seconds = subject.allowing_for_emulation(_INNER_SECONDS)
     script = _SIGNAL.format(agent=agent, token=token, seconds=seconds)
-    command = ("sh", "-c", script, "sh", *_with_prompt(arguments, "Hello"))
-    printed = subject.execute(subject.scratch, *command).stdout
+    printed = subject.execute(subject.scratch, "sh", "-c", script, "sh", *arguments).stdout
     if f"[{token} held]" in printed:
         return ["cannot stream, because the hook holds back its stdin or its stdout"]
     if f"[{token} signal]" not in printed:
