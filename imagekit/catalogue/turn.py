@@ -101,14 +101,14 @@ class Turn(Model):
     # wildcard. The proxy variables and the keys of `providers` are always unset.
     unset: tuple[str, ...] = ()
     settings_check: SettingsCheck | None = None
-    # Files in the home that a headless run skips without a word, unless they are valid JSON.
+    # Files in the home that a headless run silently skips, unless they are valid JSON.
     json_files: tuple[str, ...] = ()
     # The known values of each setting that the turn overrides, in the agent's files or variables.
     choices: Mapping[str, tuple[str, ...]] = {}
     # Settings and arguments that work in a turn but not in every container: a regular expression
     # for each, with the words that follow the agent's name in the note of `verify`.
     cautions: Mapping[str, str] = {}
-    # What the agent ignores in a settings file without a word: a regular expression for each, with
+    # What the agent silently ignores in a settings file: a regular expression for each, with
     # what `verify` says that it found. That may use the expression's groups, as \1.
     mistakes: Mapping[str, str] = {}
     # Those of `unset` that the agent takes for an address even when they are empty.

@@ -102,7 +102,7 @@ def patching(
     file = output.path
     # The patch leaves out the mount points that the engine creates in the copy, and its own files.
     excluded = [mount.target for mount in mounts if isinstance(mount, Mount) and mount.is_file()]
-    excluded += map(os.path.realpath, (file, _left_out_file(file), *_earlier_files(file)))
+    excluded += map(os.path.realpath, (*_with_left_out(file), *_with_left_out(_earlier_file(file))))
     *copies, baseline = (Volume(name, target) for name, target in volumes.items())
     with (
         leftovers.recorded(engine, (), list(volumes)) as record,
@@ -157,7 +157,7 @@ def _target_of(
 
 
 def _versions(file: Path) -> list[tuple[int, int] | None]:
-    return [_version(file), _version(_left_out_file(file))]
+    return [_version(path) for path in _with_left_out(file)]
 
 
 def _version(file: Path) -> tuple[int, int] | None:
@@ -172,10 +172,11 @@ def _has_content(file: Path) -> bool:
 def _write(report: dict[str, str], file: Path) -> list[Path]:
     """Returns where an earlier run's work is kept, if an empty patch takes its place."""
     mode, kept = 0o666 & ~host_umask(), []
-    contents = {file: report["patch"]}
+    writes = [(file, report["patch"], _earlier_file(file))]
     if report["left_out"]:
-        contents[_left_out_file(file)] = report["left_out"]
-    for (path, content), earlier in zip(contents.items(), _earlier_files(file), strict=False):
+        earlier = _left_out_file(_earlier_file(file))
+        writes.append((_left_out_file(file), report["left_out"], earlier))
+    for path, content, earlier in writes:
         # Status 0 does not show that the command finished: claude ends so after Ctrl-C.
         if not report["patch"] and _has_content(path):
             write_whole(earlier, path.read_bytes(), mode)
@@ -184,9 +185,12 @@ def _write(report: dict[str, str], file: Path) -> list[Path]:
     return kept
 
 
-def _earlier_files(file: Path) -> tuple[Path, Path]:
-    earlier = file.with_name(f"{file.name}.earlier")
-    return earlier, _left_out_file(earlier)
+def _earlier_file(file: Path) -> Path:
+    return file.with_name(f"{file.name}.earlier")
+
+
+def _with_left_out(file: Path) -> tuple[Path, Path]:
+    return file, _left_out_file(file)
 
 
 def _left_out_file(file: Path) -> Path:

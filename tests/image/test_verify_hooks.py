@@ -184,6 +184,12 @@ def test_a_wrap_hook_must_not_take_a_prompt_for_code(wrapped_image, containers_o
     require_failures(image, {"agent versions": "the wrap hook: .*a prompt with quotes"})
 
 
+def test_a_wrap_hook_must_not_join_its_own_text_to_a_prompt(wrapped_image, containers_of):
+    script = '[[ $2 == *prompt* ]] && set -- "$1" "--rules=team $2"; exec "$@"'
+    image = with_wrap_hook(containers_of(wrapped_image), script)
+    require_failures(image, {"agent versions": "the wrap hook: .*a prompt with quotes"})
+
+
 def test_a_wrap_hook_that_quotes_a_prompt_for_a_shell_passes(wrapped_image, containers_of):
     image = with_wrap_hook(containers_of(wrapped_image), 'exec bash -c "exec ${*@Q}"')
     assert notes_of(report_of(image, status=0)) == {}
@@ -338,7 +344,7 @@ def test_a_wrap_hook_that_merges_stderr_and_refuses_root_gets_notes(wrapped_imag
     ("branch", "causes"),
     [
         ("echo [global] >>~/.pip/pip.conf", {"a start with keys": "pip.conf.*pip3 fails"}),
-        ("mkdir /tmp/team", {"restart": "File exists"}),
+        ("mkdir /tmp/team", {"restart": "with keys set: .*File exists"}),
         (
             "echo $OPENAI_API_KEY >~/.key && chmod 400 ~/.key",
             {"restart": "Permission denied", "a start with keys": "Permission denied"},

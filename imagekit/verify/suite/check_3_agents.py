@@ -95,9 +95,8 @@ def _start(subject: Subject, agent: str) -> str:
     if baked.smoke and baked.version and baked.version not in result.stdout + result.stderr:
         fail(f"the version of {agent}", baked.version, describe(result))
     version = baked.version or " ".join(result.stdout.split())
-    if isinstance(recipe := recipe_of(agent, baked), str):
-        doubts = try_launcher(subject, agent)
-    else:
-        doubts = try_launcher(subject, agent, recipe.headless)
+    recipe = recipe_of(agent, baked)
+    doubts = try_launcher(subject, agent, recipe.headless if isinstance(recipe, Turn) else ())
+    if isinstance(recipe, Turn):
         doubts += recipe.cautions_about(arguments_given(subject, agent))
     return f"note: {version} {', and '.join(doubts)}" if doubts else version

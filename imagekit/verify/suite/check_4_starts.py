@@ -17,7 +17,8 @@ from imagekit.verify.suite.failures import (
     output_of,
     require_output,
 )
-from imagekit.verify.suite.settings import settings_folders, variables_of
+from imagekit.verify.suite.launcher import start_command
+from imagekit.verify.suite.settings import variables_of
 from imagekit.verify.suite.subject import Subject
 
 _WHO = "id -un; id -u; id -g"
@@ -99,17 +100,13 @@ def check_a_start_as_under_rootless_docker(subject: Subject) -> str:
     script = f"id -u; id -g; {_WRITE_HOME}"
     agents = subject.manifest.agents if "wrap" in subject.manifest.hooks else {}
     probes = {
-        f"{name} does not start as root, which rootless Docker needs": _start_of(name)
+        f"{name} does not start as root, which rootless Docker needs": start_command(name)
         for name in agents
     }
     as_root = {"ids": Ids(0, 0), "hardening": Hardening()}
     result = subject.shell(_with_probes(script, probes), **as_root)
     require_output("PUID=0 PGID=0", expected, result)
     return "; ".join(f"note: {note}" for note in probes if note in result.stderr)
-
-
-def _start_of(agent: str) -> str:
-    return f"{agent} --version || {agent} --help"
 
 
 def _with_probes(script: str, probes: Mapping[str, str]) -> str:
@@ -135,7 +132,7 @@ def check_a_hardened_start(subject: Subject) -> str:
     # Only a team's changes could make an agent or its hook write elsewhere.
     agents = subject.manifest.agents if subject.is_customized else {}
     probes = {"TMPDIR needs a tmpfs of its own": "mktemp"} | {
-        f"{name} needs one more writable mount": _start_of(name) for name in agents
+        f"{name} needs one more writable mount": start_command(name) for name in agents
     }
     result = subject.shell(
         _with_probes(_WHO_AND_HOME, probes),
@@ -153,8 +150,8 @@ def check_a_hardened_start(subject: Subject) -> str:
 
 def _folders_written_to(subject: Subject) -> set[str]:
     """Those that every user may write, and that `--read-only` closes."""
-    folders = f"{_SETTINGS} {settings_folders(subject.manifest.agents)}"
-    in_files = subject.files.run("bash -c %s", f"grep -rshI '^[^#]*/' {folders}").stdout
+    of_agents = " ".join(f"/etc/{name}*" for name in subject.manifest.agents)
+    in_files = subject.files.run(f"grep -rshI '^[^#]*/' {_SETTINGS} {of_agents}").stdout
     settings = " ".join([in_files, *(value for _, value in variables_of(subject))])
     opened = output_of(subject.files, _FIND_OPENED_FOLDERS).split()
     return {*opened, *_ALWAYS_OPEN.findall(settings)}

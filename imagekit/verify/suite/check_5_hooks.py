@@ -12,6 +12,7 @@ from imagekit import contract
 from imagekit.catalogue.turn import Turn
 from imagekit.container import Volume
 from imagekit.verify.suite.failures import DID_NOT_START, describe, fail
+from imagekit.verify.suite.launcher import start_command
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.work import (
     find_turn_failure,
@@ -65,7 +66,8 @@ def check_a_stopped_container_starts_again(subject: Subject) -> None:
         first, second = subject.run_twice(subject.container("true", variables=variables))
         # Other clauses report a failure of the first.
         if second.returncode and not first.returncode:
-            fail("the enter hook", "it to work again after `docker restart`", describe(second))
+            hook = "the enter hook, with keys set" if variables else "the enter hook"
+            fail(hook, "it to work again after `docker restart`", describe(second))
 
 
 @pytest.mark.slow
@@ -119,6 +121,7 @@ def _first_use_without_keys(subject: Subject) -> _FirstUse:
 
 
 def _has_a_later_use(subject: Subject, first: _FirstUse) -> bool:
+    """A later container that does not start at all raises the same kind of failure."""
     try:
         _require_a_later_use(subject, first, {})
     except pytest.fail.Exception:
@@ -155,8 +158,8 @@ def _faults_in(subject: Subject, container: str) -> dict[str, str]:
     """The tools and agents that do not work there, each with its output."""
 
     def attempt(agent: str, recipe: Turn) -> str | None:
-        # A hook may store the key as a login, which then outranks the turn's variable.
         seconds = turn_seconds(subject)
+        # A hook may store the key as a login, which then outranks the turn's variable.
         command = turn_command(agent, recipe, time_limit=seconds, dummy_key=_DUMMY_KEY)
         return run_turn(subject, container, command)
 
@@ -190,7 +193,7 @@ def check_the_hooks_in_a_repository(subject: Subject) -> str:
 def _run_hooks(subject: Subject, *options: str) -> dict[str, _Outcome]:
     """One start, with one launch of an agent if there is a `wrap` hook."""
     hooks, agent = subject.manifest.hooks, next(iter(subject.manifest.agents), None)
-    launch = f"{agent} --version || {agent} --help" if agent and "wrap" in hooks else "true"
+    launch = start_command(agent) if agent and "wrap" in hooks else "true"
     result = subject.shell(_LAUNCH.format(launch=launch), *options)
     outcomes = {}
     # A failure of `enter` leaves no output of the other two.

@@ -12,7 +12,7 @@ import pytest
 from imagekit import catalogue, contract
 from imagekit.catalogue.turn import Turn, read_turn
 from imagekit.verify.suite.failures import fail
-from imagekit.verify.suite.settings import folders_in_home, settings_folders, variables_of
+from imagekit.verify.suite.settings import settings_folders, variables_of
 from imagekit.verify.suite.subject import Subject
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
@@ -33,7 +33,7 @@ _PRINT_MISSING = """for each; do case $each in
 esac || echo $each; done"""
 # A setting that is turned off, in TOML or in JSON.
 _TURNED_OFF = re.compile(r'(\w+)"?\s*[=:]\s*false')
-# Tools and shells skip such a file without a word if they cannot read it.
+# Tools and shells silently skip such a file if they cannot read it.
 _SETTINGS_FILES = (
     "/etc/{,xdg/pip/}pip.conf /usr/local/etc/npmrc /etc/{profile,profile.d,bash.bashrc}"
 )
@@ -123,7 +123,8 @@ def _settings_files(subject: Subject) -> Iterator[tuple[str, str]]:
     """The path and the text of each in the image, and of each that a hook puts in the home."""
     places = [(subject.files, settings_folders(_recipes(subject)))]
     if "enter" in subject.manifest.hooks:
-        folders = folders_in_home(_recipes(subject))
+        # For bash. They are such as ~/.codex and ~/.config/opencode.
+        folders = " ".join(f"{contract.HOME}/.{{,config/}}{name}" for name in _recipes(subject))
         # The turns write settings of their own into the home of the shared container.
         places.append((subject.host(subject.start()), folders))
     for host, folders in places:

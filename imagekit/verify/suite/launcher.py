@@ -3,6 +3,7 @@
 import secrets
 import shlex
 from collections.abc import Sequence
+from enum import Enum
 from string import Template
 
 from imagekit import contract
@@ -68,10 +69,17 @@ cat /tmp/{token} 2>/dev/null"""
 # A hook that reads the terminal itself would wait for ever.
 _TERMINAL_SECONDS = 60
 _TIMED_OUT = 124
-_ON_A_TERMINAL, _HEADLESS = " on a terminal", " in a headless run"
 _MERGED = "has its stderr merged into its stdout, which would spoil JSON output"
 # A hook that holds a lock would keep an agent that its agent starts waiting for ever.
 _INNER_SECONDS = 15
+
+
+class _Run(Enum):
+    """A way to start the agent, which a hook may tell from the others. Messages end with it."""
+
+    PLAIN = ""
+    ON_A_TERMINAL = " on a terminal"
+    HEADLESS = " in a headless run"
 
 
 def try_launcher(subject: Subject, agent: str, headless: Sequence[str] = ()) -> list[str]:
@@ -115,12 +123,11 @@ def try_launcher(subject: Subject, agent: str, headless: Sequence[str] = ()) -> 
         fail(culprit, 'it to pass everything through, as `exec "$@"` does', found)
     doubts = [f"does not get its caller's {', '.join(lost)}"] if lost else []
     if has_hook:
-        # A hook may treat a headless run, or one on a terminal, in another way than the rest.
-        doubts += _doubts_of_a_prompt(subject, agent, ["$prompt"], "")
+        doubts += _doubts_of_a_prompt(subject, agent, _Run.PLAIN)
         doubts += _doubts_while_it_runs(subject, agent, token)
         doubts += _doubts_of_a_headless_run(subject, agent, headless) if headless else []
         if bare.returncode != _TIMED_OUT:
-            doubts += _doubts_of_a_prompt(subject, agent, ["$prompt"], _ON_A_TERMINAL)
+            doubts += _doubts_of_a_prompt(subject, agent, _Run.ON_A_TERMINAL)
     if f"[{token} merged]" in seen:
         doubts.append(_MERGED)
     if f"[{token} more]" in seen:
@@ -136,6 +143,11 @@ def try_launcher(subject: Subject, agent: str, headless: Sequence[str] = ()) -> 
 def arguments_given(subject: Subject, agent: str) -> str:
     """Text that has each argument of one launch in brackets, with those that a hook has added."""
     return _launch(subject, agent)[1].stdout
+
+
+def start_command(agent: str) -> str:
+    """For a shell: the least that shows that the agent starts. A custom one may lack --version."""
+    return f"{agent} --version || {agent} --help"
 
 
 def _launch(subject: Subject, agent: str) -> tuple[str, Result]:
@@ -168,39 +180,42 @@ def _flag(subject: Subject) -> str:
 
 
 def _with_prompt(arguments: Sequence[str], prompt: str) -> list[str]:
+    """The recipe's other placeholders stay as they are, because the stand-in reads none."""
     return [Template(each).safe_substitute(prompt=prompt) for each in arguments]
 
 
 def _doubts_of_a_prompt(
-    subject: Subject, agent: str, arguments: Sequence[str], where: str
+    subject: Subject, agent: str, run: _Run, arguments: Sequence[str] = ("$prompt",)
 ) -> list[str]:
     """The prompt must arrive as it was typed, and the exit status must come back."""
     token, _ = _launch(subject, agent)
     script = _GIVE_PROMPT.format(agent=agent, flag=_flag(subject), token=token)
     command = ("sh", "-c", script, "sh", *_with_prompt(arguments, _PROMPT + token))
-    if where == _ON_A_TERMINAL:
+    if run is _Run.ON_A_TERMINAL:
         seconds = subject.allowing_for_emulation(_TERMINAL_SECONDS)
         result = subject.on_terminal(subject.scratch, *command, seconds=seconds)
     else:
         result = subject.execute(subject.scratch, *command)
     # A terminal adds carriage returns.
     seen = (result.stdout + result.stderr).replace("\r", "")
-    if f"{_PROMPT}{token}]" not in seen:
+    # A headless prompt may follow `--message=`, or instructions that the hook adds.
+    start = "" if run is _Run.HEADLESS else "["
+    if f"{start}{_PROMPT}{token}]" not in seen:
         lost = "a prompt with quotes, $ and % unchanged"
     elif f"[{token} status 7]" in seen:
         return []
-    elif where == _HEADLESS and f"[{token} status 0]" not in seen:
+    elif run is _Run.HEADLESS and f"[{token} status 0]" not in seen:
         # The hook may parse the agent's answer, which the stand-in does not give.
-        return [f"may end with the hook's exit status{where}"]
+        return [f"may end with the hook's exit status{run.value}"]
     else:
         lost = "the exit status"
     if not subject.is_from_first_release:
-        fail("the wrap hook", f"it to pass on {lost}{where}", describe(result))
+        fail("the wrap hook", f"it to pass on {lost}{run.value}", describe(result))
     return [f"has a hook that does not pass on {lost}"]
 
 
 def _doubts_of_a_headless_run(subject: Subject, agent: str, headless: Sequence[str]) -> list[str]:
-    doubts = _doubts_of_a_prompt(subject, agent, headless, _HEADLESS)
+    doubts = _doubts_of_a_prompt(subject, agent, _Run.HEADLESS, headless)
     token, _ = _launch(subject, agent)
     arguments = _with_prompt(headless, "Hello")
     doubts += _doubts_while_it_runs(subject, agent, token, *arguments)
@@ -208,7 +223,7 @@ def _doubts_of_a_headless_run(subject: Subject, agent: str, headless: Sequence[s
     # A lost stream is no failure here, because a hook may feed such a run or reshape its answer.
     marks = {"stdin": "[a line]", "stdout": f"[{token} stdout]"}
     if lost := [name for name, mark in marks.items() if mark not in seen]:
-        doubts.append(f"does not get its caller's {', '.join(lost)}{_HEADLESS}")
+        doubts.append(f"does not get its caller's {', '.join(lost)}{_Run.HEADLESS.value}")
     return [*doubts, _MERGED] if f"[{token} merged]" in seen else doubts
 
 

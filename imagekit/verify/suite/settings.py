@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from imagekit import contract
 from imagekit.verify.suite.shells import shell_variables
 from imagekit.verify.suite.subject import Subject
 
@@ -17,8 +16,3 @@ def variables_of(subject: Subject) -> list[tuple[str, str]]:
 def settings_folders(agents: Iterable[str]) -> str:
     """For bash. They are such as /etc/codex and /etc/claude-code/managed-settings.d."""
     return " ".join(f"/etc/{name}{{,-*}}{{,/*.d}}" for name in agents)
-
-
-def folders_in_home(agents: Iterable[str]) -> str:
-    """For bash. They are such as ~/.codex and ~/.config/opencode."""
-    return " ".join(f"{contract.HOME}/.{{,config/}}{name}" for name in agents)
