@@ -134,7 +134,7 @@ def _settings(engine: Engine, spec: Spec, workspace: Path | None) -> dict[Path, 
 
 def _overlays(spec: Spec, pattern: str, ids: Ids) -> list[str]:
     """The files that Compose must read after compose.yaml."""
-    logins = compose.baked_logins(spec)[1:] if pattern == "host-state" else []
+    logins = compose.logins_to_list(spec) if pattern == "host-state" else []
     overlays = [f"{login.agent}.yaml" for login in logins if _is_on_this_host(login)]
     if ids.method is IdMethod.KEEP_ID:
         overlays.append(f"../{compose.KEEP_ID_OVERLAY}")

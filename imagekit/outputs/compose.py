@@ -50,8 +50,15 @@ def baked_logins(spec: Spec) -> list[HostLogin]:
     return [login for login in logins(spec) if login.agent in baked]
 
 
+def logins_to_list(spec: Spec) -> list[HostLogin]:
+    """Those that .env must name to keep them mounted, whichever agents the spec gains later."""
+    # The catalogue's first agent is the primary of every image that has it.
+    first = next(iter(catalogue.original_agents()))
+    return [login for login in baked_logins(spec) if login.agent != first]
+
+
 def _primary_login(spec: Spec) -> HostLogin | None:
-    """The login that the host-state example always mounts. Each other has an overlay file."""
+    """The login that the host-state example always mounts. Each other needs its overlay file."""
     # An image with no agent is meant to have one mounted, so its example shows the first login.
     return next(iter(baked_logins(spec) if spec.agents else logins(spec)), None)
 
@@ -97,11 +104,12 @@ def files(spec: Spec, container: Container) -> dict[str, File]:
             site_variables=SITE_VARIABLES,
             builds_gateway=spec.gateway is not None,
         )
-    for login in overlays:
-        texts[f"host-state/{login.agent}.yaml"] = templating.render(
-            "compose/overlay.yaml.j2", login=login, preset=None
-        )
     for login in logins(spec):
+        # The primary has a file too, since a .env may list it from before the spec changed.
+        template = "primary-overlay" if login == primary else "overlay"
+        texts[f"host-state/{login.agent}.yaml"] = templating.render(
+            f"compose/{template}.yaml.j2", login=login, preset=None
+        )
         preset = login_preset(login.agent) if login.agent in login_hosts() else None
         texts[f"gateway/{login.agent}.yaml"] = templating.render(
             "compose/overlay.yaml.j2", login=login, preset=preset

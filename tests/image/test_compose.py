@@ -68,7 +68,7 @@ def with_logins(tmp_path_factory, full_image):
     example = Example(tmp_path_factory.mktemp("logins"), "host-state", full_image)
     for agent in RECIPES:
         store_login(example.home, agent, f"dummy-{agent}-login")
-    example.files += [f"{agent}.yaml" for agent in RECIPES if agent != "claude"]
+    example.files += [f"{agent}.yaml" for agent in RECIPES]
     with example.up() as container:
         yield Provider(container)
 

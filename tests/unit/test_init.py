@@ -151,10 +151,31 @@ def test_only_the_folders_of_agents_in_the_image_are_mounted(home, agents, examp
         (home / folder).mkdir()
     Path("imagekit.yaml").write_text(f"agents: {agents}\n")
     assert f"  cd rendered/compose/{example}\n" in imagekit("init").stdout
-    chosen = Path("rendered/compose", example)
-    files = read_env_file(chosen / ".env").get("COMPOSE_FILE", "compose.yaml").split(":")
-    text = "".join((chosen / file).read_text() for file in files)
-    assert sorted(re.findall(r"source: (~.*)", text)) == folders
+    assert mounted_logins(example) == folders
+
+
+def mounted_logins(example):
+    folder = Path("rendered/compose", example)
+    files = read_env_file(folder / ".env").get("COMPOSE_FILE", "compose.yaml").split(":")
+    text = "".join((folder / file).read_text() for file in files)
+    return sorted(re.findall(r"source: (~.*)", text))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "folders"),
+    [
+        ("[claude, codex, gemini]", "[codex, gemini]", ["~/.codex", "~/.gemini"]),
+        ("[codex]", "[codex, claude]", ["~/.claude", "~/.codex"]),
+        ("[gemini]", "[codex, gemini]", ["~/.codex", "~/.gemini"]),
+    ],
+)
+def test_the_settings_outlast_a_change_of_the_agents(home, before, after, folders):
+    for folder in (".claude", ".codex", ".gemini"):
+        (home / folder).mkdir()
+    for agents, command in ((before, "init"), (after, "render")):
+        Path("imagekit.yaml").write_text(f"agents: {agents}\n")
+        imagekit(command)
+    assert mounted_logins("host-state") == folders
 
 
 def test_custom_agents_get_no_other_agents_login():

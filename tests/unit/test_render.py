@@ -90,7 +90,8 @@ def test_the_host_state_example_has_every_agents_folder():
         volume["source"]
         for name, file in files.items()
         if re.fullmatch(r"compose/host-state/.*\.yaml", name)
-        for volume in yaml.safe_load(file.content)["services"]["agents"]["volumes"]
+        for service in yaml.safe_load(file.content)["services"].values()
+        for volume in service["volumes"]
         if volume["type"] == "bind" and volume["bind"] == {"create_host_path": False}
     ]
     expected = [f"~/{agent.state.folder}" for agent in catalogue.default_agents().values()]
