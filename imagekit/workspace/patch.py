@@ -131,7 +131,7 @@ def patching(
                 warn(f"the command failed and changed no file, so {file} stays as it was.")
                 return
             for path in earlier:
-                warn(f"an earlier run's work is now in {path}.")
+                note(f"An earlier run's work is now in {path}.")
             if target != file:
                 warn(f"something else wrote {file} meanwhile, so this patch is {target}.")
             _report(report, repository.top, target)
@@ -170,18 +170,18 @@ def _has_content(file: Path) -> bool:
 
 
 def _write(report: dict[str, str], file: Path) -> list[Path]:
-    """Returns where an earlier run's work is kept, if an empty patch takes its place."""
+    """Returns where an earlier run's work is kept, which the user may not have applied yet."""
     mode, kept = 0o666 & ~host_umask(), []
     writes = [(file, report["patch"], _earlier_file(file))]
     if report["left_out"]:
         earlier = _left_out_file(_earlier_file(file))
         writes.append((_left_out_file(file), report["left_out"], earlier))
-    for path, content, earlier in writes:
-        # Status 0 does not show that the command finished: claude ends so after Ctrl-C.
-        if not report["patch"] and _has_content(path):
+    for path, encoded, earlier in writes:
+        content = base64.b64decode(encoded)
+        if _has_content(path) and path.read_bytes() != content:
             write_whole(earlier, path.read_bytes(), mode)
             kept.append(earlier)
-        write_whole(path, base64.b64decode(content), mode)
+        write_whole(path, content, mode)
     return kept
 
 

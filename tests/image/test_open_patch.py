@@ -245,6 +245,17 @@ def test_what_an_earlier_run_wrote_is_neither_lost_nor_taken_for_this_ones(host,
     assert "b/aside" in (tmp_path / "out.diff.earlier.left-out").read_text()
 
 
+def test_a_patch_and_commits_that_a_later_run_replaces_are_kept(host, tmp_path):
+    patch = ("--patch", file := tmp_path / "out.diff", "sh", "-ec")
+    work = "echo 1 >aside-$0; git stash --quiet --include-untracked; echo 1 >$0; exit $1"
+    host.launch(*patch, work, "first", "0")
+    failed = host.launch(*patch, work, "second", "1", status=1)
+    assert f"work is now in {file}.earlier.left-out" in failed.stderr
+    assert "b/second" in file.read_text()
+    assert "b/first" in (tmp_path / "out.diff.earlier").read_text()
+    assert "b/aside-first" in (tmp_path / "out.diff.earlier.left-out").read_text()
+
+
 @pytest.mark.slow
 def test_an_interruption_before_the_command_starts_leaves_the_earlier_patch(host, tmp_path):
     (file := tmp_path / "out.diff").write_text("earlier")
