@@ -1,5 +1,6 @@
 """`allow`: gateway rules for a project, saved and put in force in its running gateways."""
 
+import re
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from imagekit.gateway import PROGRAMS
 from imagekit.gateway.rules import Rules
 from imagekit.launch import labels, leftovers
 from imagekit.launch.options import Options
+from imagekit.messages import warn
 from imagekit.workspace.store import Store
 
 # Seconds after each failed attempt.
@@ -53,6 +55,8 @@ def _apply_to(engine: Engine, gateway: str, label: str, arguments: Sequence[str]
     for pause in _PAUSES:
         result = engine.attempt("exec", gateway, f"{PROGRAMS}/allow", *arguments)
         if not result.returncode:
+            for warning in re.findall(r"(?m)^gateway: warning: (.*)", result.stderr):
+                warn(warning)
             return True
         time.sleep(pause)
         if gateway not in engine.running(label):

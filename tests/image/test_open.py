@@ -145,6 +145,8 @@ def test_allow_reaches_this_projects_running_gateway_and_its_later_ones(host, tm
         for command in (shlex.split(advice[0]), ("allow", "--private", "private.test")):
             said = changed(host, arguments=command).launch().stderr
             assert "In force in 1 running gateway." in said
+        said = changed(host, arguments=("allow", "kimi-login")).launch().stderr
+        assert "warning: kimi-login allows nothing" in said
         assert ours.communicate("go\n")[0] == "200\n200\n"
         assert theirs.communicate("go\n")[0] == "403\n403\n"
     assert host.launch("sh", "-c", both).stdout == "200\n200\n"
