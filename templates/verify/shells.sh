@@ -2,8 +2,9 @@
 # What the start-up files of an image's shells do. Users start agents in such shells, and agents
 # run their commands in them. `verify` puts this text in front of a script that calls a function.
 
-# in_shells SCRIPT. Prints what SCRIPT prints in a login shell, and then in an interactive shell
-# below that one, which also reads ~/.bashrc. What the start-up files print is left out.
+# in_shells SCRIPT. Prints what SCRIPT prints in three shells: a login shell; an interactive shell
+# below that one, which also reads ~/.bashrc; and the image's default shell, which is interactive
+# and reads no profile. What the start-up files print is left out.
 in_shells() {
     local folder
     # Into a file, because a program that a profile starts would hold a pipe open.
@@ -13,11 +14,13 @@ in_shells() {
     printf '%s\n' "$1" >"$folder/script"
     : >"$folder/output"
     timeout --signal=KILL 60 bash -lic "$run; /bin/bash -ic '$run' \"\$0\"" "$folder" </dev/null &>/dev/null
+    timeout --signal=KILL 60 bash -ic "$run" "$folder" </dev/null &>/dev/null
     cat "$folder/output"
     rm -r "$folder"
 }
 
-# Prints each NAME=VALUE that the start-up files export, ended by a NUL.
+# Prints each NAME=VALUE that the start-up files export, ended by a NUL. If several shells change
+# a variable, the last one's value counts.
 shell_variables() {
     local entry name
     local -A values=()
@@ -25,11 +28,11 @@ shell_variables() {
         name=${entry%%=*}
         case $name in
         '' | *[![:alnum:]_]* | _ | PWD | OLDPWD | SHLVL | SHELLOPTS | BASHOPTS) ;;
-        *) values[$name]=${entry#*=} ;;
+        *) [[ -v $name && ${entry#*=} == "${!name}" ]] || values[$name]=${entry#*=} ;;
         esac
     done < <(in_shells '/usr/bin/env -0')
     for name in "${!values[@]}"; do
-        [[ -v $name && ${values[$name]} == "${!name}" ]] || printf '%s\0' "$name=${values[$name]}"
+        printf '%s\0' "$name=${values[$name]}"
     done | sort --zero-terminated
 }
 

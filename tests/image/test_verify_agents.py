@@ -6,7 +6,7 @@ import pytest
 
 from imagekit import contract
 from tests.support.commands import build_image, docker, imagekit
-from tests.support.verifying import failures, notes_of, report_of, require_failures
+from tests.support.verifying import failures, notes_of, report_of, require_failures, require_matches
 
 pytestmark = pytest.mark.slow
 
@@ -231,3 +231,40 @@ def test_a_key_that_is_appended_to_codexs_settings_fails_since_it_lands_in_a_tab
     lines = r'model_provider="a"\n[model_providers.a]\nname="A"'
     image = full.derive(f"RUN printf '{lines}' >>/etc/codex/config.toml")
     require_failures(image, {"agents' settings": "model_provider inside a provider's table"})
+
+
+def test_an_agent_that_starts_in_plan_mode_is_proven(full):
+    settings = """
+        COPY <<EOF /etc/claude-code/managed-settings.json
+        {"permissions": {"defaultMode": "plan"}}\nEOF
+        RUN cd /etc/gemini-cli && jq '.general.defaultApprovalMode = "plan"' system-defaults.json \\
+            >new && mv new system-defaults.json
+        COPY <<EOF /etc/opencode/opencode.json
+        {"default_agent": "plan"}\nEOF
+    """
+    report = report_of(full.derive(settings), status=0)
+    assert {agent["status"] for agent in report["agents"].values()} == {"proven"}
+
+
+@pytest.mark.parametrize(
+    "definition", ["alias claude='A=1 claude --gone'", "claude() { command claude --gone; }"]
+)
+def test_any_definition_of_an_agent_must_give_it_options_that_it_accepts(full, definition):
+    image = full.derive(f'RUN echo "{definition}" >>/etc/bash.bashrc')
+    assert "unknown option" in failures(image, "--quick")["aliases"]
+
+
+def test_a_definition_through_which_no_turn_works_gets_a_note_and_so_does_a_keyring(full):
+    settings = """
+        RUN sed -i '1i cli_auth_credentials_store = "keyring"' /etc/codex/config.toml
+        COPY <<'EOF' /etc/profile.d/team.sh
+        alias claude='claude --mcp-config=/etc/absent.json' aider='aider --yes'
+        codex() { command codex -c sandbox_mode=workspace_write "$@"; }
+        alias gemini='gemini --model=gemini-2.5-pro' opencode='opencode --model=openai/gpt-4o'\nEOF
+    """
+    notes = notes_of(report_of(full.derive(settings), status=0))
+    expected = {
+        "aliases": "^note: .* claude.*absent.json[^;]*; note: .* codex.*workspace_write[^;]*$",
+        "agents' settings": "codex keeps its login in a keyring",
+    }
+    require_matches(notes, expected)

@@ -381,3 +381,16 @@ def test_a_wrap_hook_may_reshape_a_headless_run_with_a_note(tmp_path, branch, no
     wrap = f'case " $* " in *" -p "*) {branch} ;; esac; exec "$@"'
     report = report_of(with_hooks(tmp_path, "claude", wrap=wrap), status=0)
     require_matches(notes_of(report), {"agent claude": note})
+
+
+def test_settings_that_a_hook_links_to_a_read_only_file_get_a_note(tmp_path):
+    enter = "ln -sfn /etc/issue ~/settings; ln -sfn /etc ~/folder; ln -sfn /bin/sh ~/program"
+    notes = notes_of(report_of(with_hooks(tmp_path, None, enter=enter), status=0))
+    require_matches(notes, {"a used home": f"leaves {contract.HOME}/settings read-only"})
+
+
+def test_a_wrap_hook_is_tried_in_a_repository_with_every_agent(tmp_path):
+    script = 'git log >/dev/null 2>&1 && case $0 in */codex) gitleaks || exit; esac; exec "$0" "$@"'
+    spec = {"agents": ["claude", "codex"], "hooks": {"wrap": ["sh", "-c", script]}}
+    image = build_image(tmp_path, json.dumps(spec), "imagekit-test:once")
+    require_failures(image, {"in a repository": "the wrap hook: .*gitleaks: not found"})

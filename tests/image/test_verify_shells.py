@@ -97,3 +97,11 @@ EOF
     assert notes.keys() == {"login shells", "everyday commands"}
     assert re.search("ends, waits or .*replaces the user's OPENAI_API_KEY$", notes["login shells"])
     assert re.findall("`(.*?)` fails", notes["everyday commands"]) == ["cp", "rm"]
+
+
+def test_the_default_shell_has_no_profile_to_rely_on(slim):
+    settings = """
+        RUN echo 'export TEAM_CACHE=$HOME/.cache/team' >/etc/profile.d/team.sh
+        RUN echo 'export NPM_CONFIG_CACHE=$TEAM_CACHE/npm' >>/etc/bash.bashrc
+    """
+    assert " /npm" in notes_of(report_of(slim.derive(settings), status=0))["npm works"]

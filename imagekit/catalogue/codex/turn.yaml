@@ -21,6 +21,9 @@ unset: [CODEX_ACCESS_TOKEN, CODEX_EXEC_SERVER_URL, OPENAI_*]
 settings_check:
   arguments: [features, list]
   fault: 'failed to load (bootstrap )?configuration\s+Caused by:\s+.*(\s+in `.*)?'
+cautions:
+  cli_auth_credentials_store\s*=\s*.keyring:
+    keeps its login in a keyring, which a container lacks, so only a key in a variable works
 mistakes:
   # The kit's config.toml ends in a table, so that is where an appended key lands.
   ? '(?m)^\[model_providers\.[^.\]]+\](?:.*\n(?![ \t]*\[))+?[ \t]*(model\w*|project_doc_\w+|\w+_policy|sandbox_mode|openai_base_url|profile|notify|web_search|forced_\w+|\w*developer_instructions)\s*='

@@ -31,8 +31,10 @@ git -c user.name=verify -c user.email=verify@localhost -c core.hooksPath=/dev/nu
     commit --quiet --allow-empty --no-gpg-sign --message First"""
 # For `find`: each path with its mode and size.
 _LIST = r"-printf %p:%m,%s\n"
-# Git makes its objects read-only on purpose.
-_READ_ONLY = "-name objects -prune -o ! -type l ! -writable -print -prune"
+# Git makes its objects read-only on purpose, and a link to a program or a folder needs no writing.
+_READ_ONLY = (
+    "-name objects -prune -o ( ! -type l -o -xtype f ! -executable ) ! -writable -print -prune"
+)
 _DUMMY_KEY = "dummy-key-of-imagekit-verify"
 _NEXT_HOOK = "=next-hook="
 # It reports a failure of `wrap` in the words that the entrypoint uses for `exit`.
@@ -79,7 +81,8 @@ def check_a_later_start_spoils_nothing_in_the_home(subject: Subject) -> str:
     first = _first_use_without_keys(subject)
     _require_a_later_use(subject, first, {})
     shown = ", ".join(sorted(first.read_only)[:3])
-    return shown and f"note: the enter hook leaves {shown} read-only, as `cp` does without `chmod`"
+    cause = "as `ln` does, or `cp` without `chmod`, so a program that saves there may fail"
+    return shown and f"note: the enter hook leaves {shown} read-only, {cause}"
 
 
 @pytest.mark.slow
@@ -191,9 +194,10 @@ def check_the_hooks_in_a_repository(subject: Subject) -> str:
 
 
 def _run_hooks(subject: Subject, *options: str) -> dict[str, _Outcome]:
-    """One start, with one launch of an agent if there is a `wrap` hook."""
-    hooks, agent = subject.manifest.hooks, next(iter(subject.manifest.agents), None)
-    launch = start_command(agent) if agent and "wrap" in hooks else "true"
+    """One start, with a launch of each agent if there is a `wrap` hook."""
+    hooks = subject.manifest.hooks
+    agents = subject.manifest.agents if "wrap" in hooks else {}
+    launch = " && ".join(["true", *(f"({start_command(agent)})" for agent in agents)])
     result = subject.shell(_LAUNCH.format(launch=launch), *options)
     outcomes = {}
     # A failure of `enter` leaves no output of the other two.

@@ -9,7 +9,6 @@ from imagekit import contract
 from imagekit.verify.suite.failures import describe, fail
 from imagekit.verify.suite.shells import in_shells, script
 from imagekit.verify.suite.subject import Subject
-from imagekit.verify.suite.work import recipe_of
 from imagekit.verify.turn.everyday import failed_commands, failed_only_in
 
 # A team's shell start-up files may print a greeting, so PATH is printed between markers.
@@ -27,16 +26,7 @@ _FALSE_FOR_PIP = ("0", "f", "false", "n", "no", "off")
 _PRINT_SETTINGS = 'echo "<OPTIONS>$-"' + "".join(
     f'"${{{name}:+<SET>{name}=${name}}}"' for name in (*_INSTALL_SETTINGS, "XDG_CONFIG_HOME")
 )
-# In a folder and a home of its own, with no key. An agent that accepts its options may then wait.
-_START_ALONE = """cd "$(mktemp --directory --tmpdir=/tmp)" || exit
-HOME=$PWD timeout --signal=KILL "$0" bash -lic "$1" </dev/null >output 2>&1
-status=$?; cat output; exit $status"""
-_ALIAS_SECONDS = 20
 _LOGIN_SECONDS = 30
-# opencode prints only its usage.
-_USAGE_ERROR = re.compile(
-    r"(?im)(unknown|unrecognized|unexpected) (option|argument)|invalid (choice|value)|^Positionals:"
-)
 _PRINTED_PATH = re.compile("<PATH>(.*)</PATH>")
 _PRINT_ALIASES = """for name in "${!BASH_ALIASES[@]}"; do
     echo "<ALIAS>$name</ALIAS>"
@@ -144,31 +134,6 @@ def check_an_interactive_shell_on_an_unknown_terminal(subject: Subject) -> str:
         notes.append("note: an interactive bash leaves the folder that it was started in")
     if f"<PATH>{_LONGER_PATH}" not in result.stdout:
         notes.append(f"note: an interactive bash puts other programs before {contract.OVERRIDES}")
-    return "; ".join(notes)
-
-
-@pytest.mark.clause("aliases")
-def check_aliases_and_functions_still_start_their_agents(subject: Subject) -> str:
-    if not subject.is_customized or not subject.manifest.agents:
-        pytest.skip("no start-up file of a team's could hide an agent")
-    defined = subject.as_agent("bash", "-lic", "alias; declare -F").stdout
-    notes: list[str] = []
-    for agent, baked in subject.manifest.agents.items():
-        name = re.escape(agent)
-        if not re.search(rf"(?m)^(alias {name}=|declare -f\w* {name}$)", defined):
-            continue
-        alias = re.search(rf"(?m)^alias {name}=.*", defined)
-        if alias and not isinstance(recipe := recipe_of(agent, baked), str):
-            notes += (f"note: the alias {agent} {each}" for each in recipe.cautions_about(alias[0]))
-        if f"alias {agent}='{agent} " in defined:
-            # Most agents print their version whatever other options they get, so this starts it.
-            seconds = str(subject.allowing_for_emulation(_ALIAS_SECONDS))
-            result = subject.as_agent("sh", "-c", _START_ALONE, seconds, agent)
-            if result.returncode and _USAGE_ERROR.search(result.stdout):
-                fail(f"the alias {agent}", f"options that {agent} accepts", describe(result))
-        # One that starts another program first may need a network or a key.
-        elif subject.as_agent("bash", "-lic", f"{agent} --version || {agent} --help").returncode:
-            notes.append(f"note: an interactive bash redefines {agent}, which then fails")
     return "; ".join(notes)
 
 

@@ -1,7 +1,7 @@
 """The real work of the contract's tools and of the agents, in a container of the image."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from imagekit import catalogue, contract
 from imagekit.catalogue.turn import Turn, read_turn
@@ -56,8 +56,13 @@ def find_turn_failure(
     subject: Subject, agent: str, recipe: Turn, attempt: Callable[[Turn], str | None]
 ) -> str | None:
     """Why `attempt` fails with the recipe, and with each form of it that a `wrap` hook may need."""
+    return failure_of_all(_forms_of(subject, agent, recipe), attempt)
+
+
+def failure_of_all(forms: Sequence[Turn], attempt: Callable[[Turn], str | None]) -> str | None:
+    """The first form's failure, unless any form works."""
     failures = []
-    for form in _forms_of(subject, agent, recipe):
+    for form in forms:
         if not (failure := attempt(form)):
             return None
         failures.append(failure)
@@ -67,16 +72,19 @@ def find_turn_failure(
 def _forms_of(subject: Subject, agent: str, recipe: Turn) -> list[Turn]:
     if "wrap" not in subject.manifest.hooks or not recipe.providers[recipe.first_key].model:
         return [recipe]
-    # An agent may refuse a second model, and the hook's may be that of any provider.
+    if _CHOOSES_A_MODEL.search(arguments_given(subject, agent)):
+        return without_model(recipe)
+    # It may still choose one for a subcommand.
+    return [recipe, without_model(recipe)[0]]
+
+
+def without_model(recipe: Turn) -> list[Turn]:
+    """One form for each provider, for a team that chooses a model: an agent may refuse a second."""
     providers = {key: p.model_copy(update={"model": ()}) for key, p in recipe.providers.items()}
-    without_model = [
+    return [
         recipe.model_copy(update={"providers": {key: provider} | providers})
         for key, provider in providers.items()
     ]
-    if _CHOOSES_A_MODEL.search(arguments_given(subject, agent)):
-        return without_model
-    # It may still choose one for a subcommand.
-    return [recipe, without_model[0]]
 
 
 def turn_seconds(subject: Subject) -> float:
