@@ -7,7 +7,7 @@ import pytest
 from imagekit import contract
 from tests.support.commands import docker, write_script
 from tests.support.containers import HARDENED, HOME
-from tests.support.turns import URL, Provider
+from tests.support.turns import URL, Provider, shell_calls
 
 COMMIT = "git -c user.name=A -c user.email=a@example.com commit -q --allow-empty"
 
@@ -23,6 +23,25 @@ def test_the_small_programs_that_hooks_take_for_granted_work(slim):
     """
     expected = ["push", "new", "new", "application/x-xz", "GNU nano"]
     assert slim.sh(script, "-e=TERM=xterm").splitlines() == expected
+
+
+@pytest.mark.slow
+def test_a_claude_hook_that_reads_its_input_with_jq_forbids_a_push(full):
+    guard = "case $(jq -r .tool_input.command) in *'git push'*) exit 2 ;; esac"
+    hook = {"matcher": "Bash", "hooks": [{"type": "command", "command": guard}]}
+    settings = json.dumps({"hooks": {"PreToolUse": [hook]}})
+    prepare = f"""
+        mkdir -p ~/.claude; cat >~/.claude/settings.json
+        git init -q --bare /tmp/remote; git init -q; {COMMIT} -m first
+    """
+    container = full.start("-e=ANTHROPIC_API_KEY=dummy")
+    docker("exec", "-i", container, "as-agent", "sh", "-ec", prepare, stdin=settings)
+    commands = ("git push /tmp/remote HEAD:main", "git -C /tmp/remote fetch /workspace HEAD:other")
+    calls = [call for command in commands for call in shell_calls("claude", command)]
+    turn = Provider(container, calls).turn("claude")
+    assert turn.used("dummy"), turn
+    branches = ("git", "-C", "/tmp/remote", "branch", "--format=%(refname:short)")
+    assert docker("exec", container, "as-agent", *branches).stdout == "other\n"
 
 
 @pytest.mark.parametrize("collect", ["gc -q", "maintenance run --quiet"])
