@@ -93,6 +93,8 @@ class Turn(Model):
     providers: Mapping[str, Provider] = Field(min_length=1)
     # Arguments that make the agent answer $prompt, use its tools without asking, and exit.
     headless: tuple[Text, ...]
+    # If the turn fails, it runs once more with these after `headless`, to outrank a setting.
+    second_try: tuple[Text, ...] = ()
     # Variables and files that the turn needs, or that spare it retries, telemetry and network
     # look-ups. A provider's own outrank them.
     env: Mapping[str, Text] = {}
@@ -132,6 +134,10 @@ class Turn(Model):
     @property
     def first_key(self) -> str:
         return next(iter(self.providers))
+
+    def tries(self) -> list[Self]:
+        second = {"headless": (*self.headless, *self.second_try), "second_try": ()}
+        return [self, self.model_copy(update=second)] if self.second_try else [self]
 
     def cautions_about(self, text: str) -> list[str]:
         return [note for pattern, note in self.cautions.items() if re.search(pattern, text)]

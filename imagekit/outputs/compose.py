@@ -51,8 +51,8 @@ def baked_logins(spec: Spec) -> list[HostLogin]:
 
 
 def logins_to_list(spec: Spec) -> list[HostLogin]:
-    """Those that .env must name to keep them mounted, whichever agents the spec gains later."""
-    # The catalogue's first agent is the primary of every image that has it.
+    """The logins whose overlays .env lists: all in the image but claude's."""
+    # compose.yaml always mounts that one if the image has it. Any other may stop being the primary.
     first = next(iter(catalogue.original_agents()))
     return [login for login in baked_logins(spec) if login.agent != first]
 

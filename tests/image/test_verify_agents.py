@@ -1,5 +1,6 @@
 """What `verify` makes of a team's settings for the agents, and of a turn that fails."""
 
+import json
 import re
 
 import pytest
@@ -268,3 +269,41 @@ def test_a_definition_through_which_no_turn_works_gets_a_note_and_so_does_a_keyr
         "agents' settings": "codex keeps its login in a keyring",
     }
     require_matches(notes, expected)
+
+
+def test_a_mode_that_the_settings_choose_may_be_all_that_allows_claudes_shell(full):
+    permissions = {"defaultMode": "bypassPermissions"}
+    settings = json.dumps({"allowManagedPermissionRulesOnly": True, "permissions": permissions})
+    image = full.derive(f"COPY <<EOF /etc/claude-code/managed-settings.json\n{settings}\nEOF")
+    assert report_of(image, status=0)["agents"]["claude"]["status"] == "proven"
+
+
+def test_a_definition_is_not_blamed_for_an_option_that_another_program_refuses(full):
+    # Outside a repository, git calls --cached an unknown option.
+    function = 'claude() { git diff --cached --quiet || echo Careful >&2; command claude "$@"; }'
+    image = full.derive(f"RUN echo '{function}' >/etc/profile.d/team.sh")
+    assert notes_of(report_of(image, "--quick", status=0)) == {}
+
+
+def test_a_definition_in_the_homes_bashrc_is_tried_too(full):
+    image = full.derive(f"""RUN echo "alias claude='claude --gone'" >{contract.HOME}/.bashrc""")
+    assert "unknown option '--gone'" in failures(image, "--quick")["aliases"]
+
+
+def test_a_definition_that_needs_a_profile_or_loses_what_it_should_pass_on_gets_a_note(full):
+    settings = """
+        RUN echo 'export TEAM_MODEL=gpt-4o' >/etc/profile.d/team.sh
+        RUN cat >>/etc/bash.bashrc <<'EOF'
+        alias aider='aider --model $TEAM_MODEL'
+        claude() { command claude --verbose $@; }
+        codex() { command codex "$@" | cat; return "${PIPESTATUS[0]}"; }
+        gemini() { command gemini "$@"; date >>/tmp/audit; }
+        opencode() { command opencode "$@"; }\nEOF
+    """
+    notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
+    assert sorted(notes["aliases"].split("; ")) == [
+        "note: an interactive bash redefines aider, which then fails",
+        "note: the function claude does not pass on a prompt unchanged",
+        "note: the function codex does not pass on the terminal",
+        "note: the function gemini does not pass on the exit status",
+    ]

@@ -7,8 +7,10 @@ providers:
   CLAUDE_CODE_OAUTH_TOKEN: *anthropic
 # Not --dangerously-skip-permissions: claude refuses that as root, and managed settings may forbid it.
 # The prompt is first, as a subcommand would be, so an option that a wrap hook adds must not swallow it.
-# Settings may start it in plan mode, which users leave when they are ready.
-headless: [$prompt, -p, --allowedTools=Bash, --permission-mode=default]
+headless: [$prompt, -p, --allowedTools=Bash]
+# Settings may start it in plan mode, which users leave when they are ready. The first try keeps their
+# mode, since a managed policy may allow the shell through that alone.
+second_try: [--permission-mode=default]
 env:
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
   CLAUDE_CODE_MAX_RETRIES: "0"

@@ -6,9 +6,12 @@ from functools import partial
 
 import pytest
 
+from imagekit import contract
 from imagekit.catalogue.turn import Turn
+from imagekit.engine.process import Result
 from imagekit.verify.suite.failures import describe, fail
 from imagekit.verify.suite.launcher import start_command
+from imagekit.verify.suite.stand_in import GIVE_PROMPT, PROMPT, install_stand_in
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.work import (
     failure_of_all,
@@ -19,14 +22,17 @@ from imagekit.verify.suite.work import (
 )
 from imagekit.verify.turn import turn_command
 
-# In a folder and a home of its own, with no key. An agent that accepts its options may then wait.
+# Options of bash. A login shell reads the profiles, and the image's default shell ~/.bashrc.
+_SHELLS = ("-lic", "-ic")
+# With no prompt and no key. An agent that accepts its options may then wait.
 _START_ALONE = """cd "$(mktemp --directory --tmpdir=/tmp)" || exit
-HOME=$PWD timeout --signal=KILL "$0" bash -lic "$1" </dev/null >output 2>&1
+timeout --signal=KILL "$0" bash "$1" "$2" </dev/null >output 2>&1
 status=$?; cat output; exit $status"""
 _START_SECONDS = 20
 # opencode prints only its usage.
 _USAGE_ERROR = re.compile(
-    r"(?im)(unknown|unrecognized|unexpected) (option|argument)|invalid (choice|value)|^Positionals:"
+    r"(?im)^(?:.*(?:(?:unknown|unrecognized|unexpected) (?:option|argument)"
+    r"|invalid (?:choice|value))|Positionals:).*"
 )
 _CHOOSES_A_MODEL = re.compile(r" (--model|-m)[ =]")
 # An interactive bash prints these when it has no terminal.
@@ -39,45 +45,85 @@ _LONGEST_CAUSE = 300
 def check_aliases_and_functions_still_start_their_agents(subject: Subject) -> str:
     if not subject.is_customized or not subject.manifest.agents:
         pytest.skip("no start-up file of a team's could hide an agent")
-    defined = subject.as_agent("bash", "-lic", "alias; declare -f").stdout
-    notes: list[str] = []
-    for agent in subject.manifest.agents:
-        name = re.escape(agent)
-        if found := re.search(rf"(?m)^(alias {name}=.*|{name} \(\) *\n(.*\n)*?}})", defined):
-            notes += _doubts(subject, agent, found[0])
-    return "; ".join(f"note: {note}" for note in notes)
+    # By the words before the cause, since both shells often have the same definition.
+    notes: dict[str, str] = {}
+    for shell in _SHELLS:
+        defined = subject.as_agent("bash", shell, "alias; declare -f").stdout
+        for agent in subject.manifest.agents:
+            name = re.escape(agent)
+            if found := re.search(rf"(?m)^(alias {name}=.*|{name} \(\) *\n(.*\n)*?}})", defined):
+                for note in _doubts(subject, shell, agent, found[0]):
+                    notes.setdefault(note.partition(":")[0], note)
+    return "; ".join(f"note: {note}" for note in notes.values())
 
 
-def _doubts(subject: Subject, agent: str, definition: str) -> Iterator[str]:
+def _doubts(subject: Subject, shell: str, agent: str, definition: str) -> Iterator[str]:
+    what = f"the {'alias' if definition.startswith('alias ') else 'function'} {agent}"
+    # Two runs of one agent must not share a home.
+    real, with_stand_in = subject.start(**subject.as_in_compose), subject.start()
+    token = install_stand_in(subject, with_stand_in, agent)
+
     # Most agents print their version whatever other options they get, so this starts it.
-    seconds = str(subject.allowing_for_emulation(_START_SECONDS))
-    result = subject.as_agent("sh", "-c", _START_ALONE, seconds, agent)
-    is_alias = definition.startswith("alias ")
-    what = f"the {'alias' if is_alias else 'function'} {agent}"
-    if result.returncode and _USAGE_ERROR.search(result.stdout):
-        fail(what, f"options that {agent} accepts", describe(result))
+    result = _start_alone(subject, real, shell, agent)
+    if result.returncode and (errors := set(_USAGE_ERROR.findall(result.stdout))):
+        # What is printed with the stand-in too comes from another program of the definition.
+        others = _start_alone(subject, with_stand_in, shell, agent).stdout
+        if errors - set(_USAGE_ERROR.findall(others)):
+            fail(what, f"options that {agent} accepts", describe(result))
 
     recipe = recipe_of(agent, subject.manifest.agents[agent])
     if isinstance(recipe, Turn):
         yield from (f"{what} {caution}" for caution in recipe.cautions_about(definition))
     # These are no failures, because the definition may need a network, a key or a mounted file.
-    if subject.as_agent("bash", "-lic", start_command(agent)).returncode:
+    if subject.as_agent("bash", shell, start_command(agent)).returncode:
         yield f"an interactive bash redefines {agent}, which then fails"
-    elif isinstance(recipe, Turn) and not subject.quick:
-        # Two turns of one agent must not share a home.
-        turn = partial(_turn_in_a_shell, subject, subject.start(**subject.as_in_compose))
+        return
+    lost_by = partial(_lost_on_a_terminal, subject, with_stand_in, shell, token)
+    # What is lost without the definition too is the `wrap` hook's doing, which has its own clause.
+    if (lost := lost_by(agent)) and (lost := lost - lost_by(f"command {agent}")):
+        yield f"{what} does not pass on {', '.join(sorted(lost))}"
+    if isinstance(recipe, Turn) and not subject.quick:
+        turn = partial(_turn_in_a_shell, subject, real, shell)
         forms = without_model(recipe) if _CHOOSES_A_MODEL.search(definition) else [recipe]
         failure = failure_of_all(forms, partial(turn, agent))
         # The start-up files may also point the agent at another provider than the mock.
-        if failure and not turn(f"command {agent}", recipe):
+        if failure and not failure_of_all([recipe], partial(turn, f"command {agent}")):
             cause = " ".join(_SHELLS_WARNING.sub("", failure).split())[:_LONGEST_CAUSE]
             yield f"a turn fails through {what}: {cause}"
 
 
-def _turn_in_a_shell(subject: Subject, container: str, start: str, recipe: Turn) -> str | None:
+def _start_alone(subject: Subject, container: str, shell: str, agent: str) -> Result:
+    seconds = str(subject.allowing_for_emulation(_START_SECONDS))
+    command = ("sh", "-c", _START_ALONE, seconds, shell, agent)
+    return subject.execute(container, contract.AS_AGENT, *command)
+
+
+def _lost_on_a_terminal(
+    subject: Subject, container: str, shell: str, token: str, start: str
+) -> set[str]:
+    """What does not reach the stand-in, or come back from it, when a user types `start`."""
+    script = f"{start}\n{GIVE_PROMPT.format(agent=start, flag='', token=token)}"
+    command = (contract.AS_AGENT, "bash", shell, script, "bash", PROMPT + token)
+    seconds = subject.allowing_for_emulation(_START_SECONDS)
+    # A terminal adds carriage returns.
+    seen = subject.on_terminal(container, *command, seconds=seconds).stdout.replace("\r", "")
+    if f"[{token} status " not in seen:
+        # The definition has ended the shell with `exec`, or waits for the user's answer.
+        return set()
+    marks = {
+        "a prompt unchanged": f"{PROMPT}{token}]",
+        "the terminal": f"[{token} terminal]",
+        "the exit status": f"[{token} status 7]",
+    }
+    return {name for name, mark in marks.items() if mark not in seen}
+
+
+def _turn_in_a_shell(
+    subject: Subject, container: str, shell: str, start: str, recipe: Turn
+) -> str | None:
     """Why the turn failed, if it did. `start` is what a user types before the arguments."""
     # A recipe's texts are templates, in which a dollar sign is doubled.
-    arguments = ("-lic", f'{start} "$$@"', "bash", *recipe.headless)
+    arguments = (shell, f'{start} "$$@"', "bash", *recipe.headless)
     in_shell = recipe.model_copy(update={"headless": arguments, "settings_check": None})
     command = turn_command("bash", in_shell, time_limit=turn_seconds(subject))
     return run_turn(subject, container, command)

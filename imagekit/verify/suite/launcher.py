@@ -1,7 +1,5 @@
 """What passes through an agent's launcher and the `wrap` hook, as a stand-in program sees it."""
 
-import secrets
-import shlex
 from collections.abc import Sequence
 from enum import Enum
 from string import Template
@@ -9,37 +7,15 @@ from string import Template
 from imagekit import contract
 from imagekit.engine.process import Result
 from imagekit.verify.suite.failures import describe, fail
+from imagekit.verify.suite.stand_in import (
+    GIVE_PROMPT,
+    INNER_SECONDS,
+    PROMPT,
+    install_stand_in,
+    program_of,
+)
 from imagekit.verify.suite.subject import Subject
 
-# As root: put a script in the place of the real program.
-_REPLACE_PROGRAM = 'rm "$1" && printf "%s" "$2" >"$1" && chmod 755 "$1"'
-# Its report goes two ways, because a hook may redirect the output or give it its own /tmp. The
-# words that choose what it does hold the token, so that no text which a hook adds can match them.
-_STAND_IN = """#!/bin/sh
-case $* in
---version) exec echo {version} ;;
-*--fail-{token}*) exit 7 ;;
-*prompt-{token}*) printf '[%s]' "$@" | tee /tmp/{token}; exit 7 ;;
-*--outer-{token}*) exec timeout --signal=KILL {seconds} /usr/local/bin/{agent} --inner-{token} ;;
-*--inner-{token}*) exec echo '[{token} inner]' ;;
-*--wait-{token}*)
-    trap 'echo "[{token} signal]"; exit' TERM
-    echo {token}
-    sleep $(({seconds:.0f} + 5)) &
-    wait
-    exit ;;
-*argument-{token}*) ;;
-*)
-    # Only the terminal's foreground process group may read it.
-    read -r _ _ _ _ group _ _ foreground _ </proc/$$/stat
-    test -t 0 && test -t 1 && test "$group" = "$foreground" && echo '[{token} terminal]'
-    exit 0 ;;
-esac
-read -r line
-printf '[%s]' "{token} $(id -un)" "$@" "$line" "$PWD" "$HOME" "$PROBE" | tee /tmp/{token}
-echo '[{token} stderr]' >&2
-case $* in *argument-{token}) ;; *) echo '[{token} appended]' ;; esac
-"""
 _LAUNCH = """rm -f /tmp/{token}; mkdir -p -m 777 {token} && cd {token}
 echo 'a line' | PROBE=passed {agent} {flag} "$@" 'one argument-{token}' >stdout
 grep -q {token} stdout && echo '[{token} stdout]'
@@ -61,17 +37,10 @@ kill $hook
 wait
 cat /tmp/{token}.signal
 """
-# A prompt, with the characters that mean something to a shell or to printf.
-_PROMPT = """Don't cut 5" off $HOME, 100%, `true` or a\\b *\nin this prompt-"""
-_GIVE_PROMPT = """rm -f /tmp/{token}
-{agent} {flag} "$@"; echo "[{token} status $?]"
-cat /tmp/{token} 2>/dev/null"""
 # A hook that reads the terminal itself would wait for ever.
 _TERMINAL_SECONDS = 60
 _TIMED_OUT = 124
 _MERGED = "has its stderr merged into its stdout, which would spoil JSON output"
-# A hook that holds a lock would keep an agent that its agent starts waiting for ever.
-_INNER_SECONDS = 15
 
 
 class _Run(Enum):
@@ -88,7 +57,7 @@ def try_launcher(subject: Subject, agent: str, headless: Sequence[str] = ()) -> 
     It fails if the agent loses what it needs, and returns what else is doubtful. `headless`
     holds the arguments of a headless run, from the agent's recipe.
     """
-    program = _program_of(agent)
+    program = program_of(agent)
     if subject.files.run("test -s %s", program).rc:
         fail(program, "the agent's program", "an empty file, or none")
     token, result = _launch(subject, agent)
@@ -154,12 +123,7 @@ def _launch(subject: Subject, agent: str) -> tuple[str, Result]:
     """Puts the stand-in in place and starts it. Returns its token, and what the launch printed."""
 
     def launch() -> tuple[str, Result]:
-        token, patience = secrets.token_hex(8), subject.allowing_for_emulation(_INNER_SECONDS)
-        # A hook may read the version, for its log.
-        version = shlex.quote(subject.manifest.agents[agent].version or "1.0.0")
-        stand_in = _STAND_IN.format(token=token, agent=agent, seconds=patience, version=version)
-        replace = ("sh", "-c", _REPLACE_PROGRAM, "sh", _program_of(agent), stand_in)
-        subject.execute(subject.scratch, *replace)
+        token = install_stand_in(subject, subject.scratch, agent)
         return token, _start_stand_in(subject, agent, token)
 
     return subject.once(f"launch {agent}", launch)
@@ -168,10 +132,6 @@ def _launch(subject: Subject, agent: str) -> tuple[str, Result]:
 def _start_stand_in(subject: Subject, agent: str, token: str, *arguments: str) -> Result:
     script = _LAUNCH.format(agent=agent, flag=_flag(subject), token=token)
     return subject.execute(subject.scratch, "sh", "-c", script, "sh", *arguments)
-
-
-def _program_of(agent: str) -> str:
-    return f"{contract.AGENTS_FOLDER}/{agent}/bin/{agent}"
 
 
 def _flag(subject: Subject) -> str:
@@ -189,8 +149,8 @@ def _doubts_of_a_prompt(
 ) -> list[str]:
     """The prompt must arrive as it was typed, and the exit status must come back."""
     token, _ = _launch(subject, agent)
-    script = _GIVE_PROMPT.format(agent=agent, flag=_flag(subject), token=token)
-    command = ("sh", "-c", script, "sh", *_with_prompt(arguments, _PROMPT + token))
+    script = GIVE_PROMPT.format(agent=agent, flag=_flag(subject), token=token)
+    command = ("sh", "-c", script, "sh", *_with_prompt(arguments, PROMPT + token))
     if run is _Run.ON_A_TERMINAL:
         seconds = subject.allowing_for_emulation(_TERMINAL_SECONDS)
         result = subject.on_terminal(subject.scratch, *command, seconds=seconds)
@@ -200,7 +160,7 @@ def _doubts_of_a_prompt(
     seen = (result.stdout + result.stderr).replace("\r", "")
     # A headless prompt may follow `--message=`, or instructions that the hook adds.
     start = "" if run is _Run.HEADLESS else "["
-    if f"{start}{_PROMPT}{token}]" not in seen:
+    if f"{start}{PROMPT}{token}]" not in seen:
         lost = "a prompt with quotes, $ and % unchanged"
     elif f"[{token} status 7]" in seen:
         return []
@@ -233,7 +193,7 @@ def _nests(subject: Subject, agent: str, token: str) -> bool:
 
 
 def _doubts_while_it_runs(subject: Subject, agent: str, token: str, *arguments: str) -> list[str]:
-    seconds = subject.allowing_for_emulation(_INNER_SECONDS)
+    seconds = subject.allowing_for_emulation(INNER_SECONDS)
     script = _SIGNAL.format(agent=agent, token=token, seconds=seconds)
     printed = subject.execute(subject.scratch, "sh", "-c", script, "sh", *arguments).stdout
     if f"[{token} held]" in printed:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from imagekit import catalogue, contract
 from imagekit.catalogue.turn import Turn, read_turn
@@ -18,7 +19,7 @@ _ALWAYS = (
     *("ssh", "rg", "ps", "less", "tini"),
 )
 _UTILITIES = ("jq", "patch", "unzip", "xz", "file", "python", "editor")
-_CHOOSES_A_MODEL = re.compile(r"\[(--model|-m)[]=]")
+_MODEL_IN_BRACKETS = re.compile(r"\[(--model|-m)[]=]")
 _SCRIPTS = ("shells.sh", "work/checks.sh", "work/tools.sh", "work/git.sh", "work/main.sh")
 
 
@@ -62,7 +63,7 @@ def find_turn_failure(
 def failure_of_all(forms: Sequence[Turn], attempt: Callable[[Turn], str | None]) -> str | None:
     """The first form's failure, unless any form works."""
     failures = []
-    for form in forms:
+    for form in chain.from_iterable(each.tries() for each in forms):
         if not (failure := attempt(form)):
             return None
         failures.append(failure)
@@ -72,7 +73,7 @@ def failure_of_all(forms: Sequence[Turn], attempt: Callable[[Turn], str | None])
 def _forms_of(subject: Subject, agent: str, recipe: Turn) -> list[Turn]:
     if "wrap" not in subject.manifest.hooks or not recipe.providers[recipe.first_key].model:
         return [recipe]
-    if _CHOOSES_A_MODEL.search(arguments_given(subject, agent)):
+    if _MODEL_IN_BRACKETS.search(arguments_given(subject, agent)):
         return without_model(recipe)
     # It may still choose one for a subcommand.
     return [recipe, without_model(recipe)[0]]

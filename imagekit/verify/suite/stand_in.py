@@ -1,0 +1,58 @@
+"""A script that takes the place of an agent's program, and reports what reaches it."""
+
+import secrets
+import shlex
+
+from imagekit import contract
+from imagekit.verify.suite.subject import Subject
+
+# As root: put a script in the place of the real program.
+_REPLACE_PROGRAM = 'rm "$1" && printf "%s" "$2" >"$1" && chmod 755 "$1"'
+# Its report goes two ways, because a hook may redirect the output or give it its own /tmp. The
+# words that choose what it does hold the token, so that no text which a hook adds can match them.
+_STAND_IN = """#!/bin/sh
+case $* in
+--version) exec echo {version} ;;
+*--fail-{token}*) exit 7 ;;
+*prompt-{token}*) printf '[%s]' "$@" | tee /tmp/{token}; exit 7 ;;
+*--outer-{token}*) exec timeout --signal=KILL {seconds} /usr/local/bin/{agent} --inner-{token} ;;
+*--inner-{token}*) exec echo '[{token} inner]' ;;
+*--wait-{token}*)
+    trap 'echo "[{token} signal]"; exit' TERM
+    echo {token}
+    sleep $(({seconds:.0f} + 5)) &
+    wait
+    exit ;;
+*argument-{token}*) ;;
+*)
+    # Only the terminal's foreground process group may read it.
+    read -r _ _ _ _ group _ _ foreground _ </proc/$$/stat
+    test -t 0 && test -t 1 && test "$group" = "$foreground" && echo '[{token} terminal]'
+    exit 0 ;;
+esac
+read -r line
+printf '[%s]' "{token} $(id -un)" "$@" "$line" "$PWD" "$HOME" "$PROBE" | tee /tmp/{token}
+echo '[{token} stderr]' >&2
+case $* in *argument-{token}) ;; *) echo '[{token} appended]' ;; esac
+"""
+# A prompt, with the characters that mean something to a shell or to printf.
+PROMPT = """Don't cut 5" off $HOME, 100%, `true` or a\\b *\nin this prompt-"""
+GIVE_PROMPT = """rm -f /tmp/{token}
+{agent} {flag} "$@"; echo "[{token} status $?]"
+cat /tmp/{token} 2>/dev/null"""
+# A hook that holds a lock would keep an agent that its agent starts waiting for ever.
+INNER_SECONDS = 15
+
+
+def install_stand_in(subject: Subject, container: str, agent: str) -> str:
+    """Returns the token that marks its reports."""
+    token, patience = secrets.token_hex(8), subject.allowing_for_emulation(INNER_SECONDS)
+    # A hook may read the version, for its log.
+    version = shlex.quote(subject.manifest.agents[agent].version or "1.0.0")
+    stand_in = _STAND_IN.format(token=token, agent=agent, seconds=patience, version=version)
+    subject.execute(container, "sh", "-c", _REPLACE_PROGRAM, "sh", program_of(agent), stand_in)
+    return token
+
+
+def program_of(agent: str) -> str:
+    return f"{contract.AGENTS_FOLDER}/{agent}/bin/{agent}"
