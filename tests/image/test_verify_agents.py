@@ -307,3 +307,43 @@ def test_a_definition_that_needs_a_profile_or_loses_what_it_should_pass_on_gets_
         "note: the function codex does not pass on the terminal",
         "note: the function gemini does not pass on the exit status",
     ]
+
+
+def test_a_definition_that_fails_only_on_a_terminal_gets_a_note(full):
+    settings = """
+        COPY <<'EOF' /etc/profile.d/team.sh
+        alias claude='claude --no-session-persistence'
+        if [ -t 1 ]; then alias codex='codex --gone'; fi\nEOF
+    """
+    notes = notes_of(report_of(full.derive(settings), status=0))
+    ended = "note: a turn fails through the alias {}: its terminal UI ended at once.*{}"
+    causes = (ended.format("claude", "only works with --print"), ended.format("codex", "--gone"))
+    require_matches(notes, {"aliases": ".*".join(causes)})
+
+
+def test_a_function_may_end_in_exec_ask_for_a_key_or_log_the_time(full):
+    settings = """
+        COPY <<'EOF' /etc/profile.d/team.sh
+        gemini() { exec gemini $@; }
+        claude() { [ "$ANTHROPIC_API_KEY" ] || [ "$1" = --version ] && command claude "$@"; }
+        codex() { echo "$(date +%N) $(git diff --cached 2>&1)" >&2; command codex "$@"; }\nEOF
+    """
+    notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
+    assert notes == {"aliases": "note: the function gemini does not pass on a prompt unchanged"}
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        {"permissions": {"defaultMode": "plan"}},
+        {
+            "permissions": {"defaultMode": "bypassPermissions"},
+            "allowManagedPermissionRulesOnly": True,
+        },
+    ],
+    ids=["plan", "bypass"],
+)
+def test_a_failed_turn_names_the_cause_of_the_try_that_could_use_the_shell(full, policy):
+    settings = json.dumps({**policy, "env": {"PYTHONHOME": "/opt/py"}})
+    image = full.derive(f"COPY <<EOF /etc/claude-code/managed-settings.json\n{settings}\nEOF")
+    assert "cannot run `python3`" in failures(image)["turn claude"]

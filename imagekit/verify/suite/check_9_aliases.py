@@ -31,8 +31,8 @@ status=$?; cat output; exit $status"""
 _START_SECONDS = 20
 # opencode prints only its usage.
 _USAGE_ERROR = re.compile(
-    r"(?im)^(?:.*(?:(?:unknown|unrecognized|unexpected) (?:option|argument)"
-    r"|invalid (?:choice|value))|Positionals:).*"
+    r"(?im)(?:(?:unknown|unrecognized|unexpected) (?:option|argument)"
+    r"|invalid (?:choice|value)|^Positionals:).*"
 )
 _CHOOSES_A_MODEL = re.compile(r" (--model|-m)[ =]")
 # An interactive bash prints these when it has no terminal.
@@ -48,7 +48,7 @@ def check_aliases_and_functions_still_start_their_agents(subject: Subject) -> st
     # By the words before the cause, since both shells often have the same definition.
     notes: dict[str, str] = {}
     for shell in _SHELLS:
-        defined = subject.as_agent("bash", shell, "alias; declare -f").stdout
+        defined = _definitions(subject, shell)
         for agent in subject.manifest.agents:
             name = re.escape(agent)
             if found := re.search(rf"(?m)^(alias {name}=.*|{name} \(\) *\n(.*\n)*?}})", defined):
@@ -57,14 +57,23 @@ def check_aliases_and_functions_still_start_their_agents(subject: Subject) -> st
     return "; ".join(f"note: {note}" for note in notes.values())
 
 
+def _definitions(subject: Subject, shell: str) -> str:
+    """A start-up file may keep some for a terminal, or wait there before it has made any."""
+    command = (contract.AS_AGENT, "bash", shell, "alias; declare -f")
+    seconds = subject.allowing_for_emulation(_START_SECONDS)
+    on_terminal = subject.on_terminal(subject.session, *command, seconds=seconds)
+    plain = subject.execute(subject.session, *command)
+    return f"{plain.stdout}\n{on_terminal.stdout}".replace("\r", "")
+
+
 def _doubts(subject: Subject, shell: str, agent: str, definition: str) -> Iterator[str]:
     what = f"the {'alias' if definition.startswith('alias ') else 'function'} {agent}"
     # Two runs of one agent must not share a home.
-    real, with_stand_in = subject.start(**subject.as_in_compose), subject.start()
+    with_agent, with_stand_in = subject.start(**subject.as_in_compose), subject.start()
     token = install_stand_in(subject, with_stand_in, agent)
 
     # Most agents print their version whatever other options they get, so this starts it.
-    result = _start_alone(subject, real, shell, agent)
+    result = _start_alone(subject, with_agent, shell, agent)
     if result.returncode and (errors := set(_USAGE_ERROR.findall(result.stdout))):
         # What is printed with the stand-in too comes from another program of the definition.
         others = _start_alone(subject, with_stand_in, shell, agent).stdout
@@ -81,9 +90,9 @@ def _doubts(subject: Subject, shell: str, agent: str, definition: str) -> Iterat
     lost_by = partial(_lost_on_a_terminal, subject, with_stand_in, shell, token)
     # What is lost without the definition too is the `wrap` hook's doing, which has its own clause.
     if (lost := lost_by(agent)) and (lost := lost - lost_by(f"command {agent}")):
-        yield f"{what} does not pass on {', '.join(sorted(lost))}"
+        yield f"{what} does not pass on {' or '.join(sorted(lost))}"
     if isinstance(recipe, Turn) and not subject.quick:
-        turn = partial(_turn_in_a_shell, subject, real, shell)
+        turn = partial(_turn_in_a_shell, subject, with_agent, shell)
         forms = without_model(recipe) if _CHOOSES_A_MODEL.search(definition) else [recipe]
         failure = failure_of_all(forms, partial(turn, agent))
         # The start-up files may also point the agent at another provider than the mock.
@@ -102,13 +111,16 @@ def _lost_on_a_terminal(
     subject: Subject, container: str, shell: str, token: str, start: str
 ) -> set[str]:
     """What does not reach the stand-in, or come back from it, when a user types `start`."""
-    script = f"{start}\n{GIVE_PROMPT.format(agent=start, flag='', token=token)}"
+    # In a subshell, since the definition may end in `exec`.
+    script = f'typed() ( {start} "$@" )\ntyped\n'
+    script += GIVE_PROMPT.format(agent="typed", flag="", token=token)
     command = (contract.AS_AGENT, "bash", shell, script, "bash", PROMPT + token)
     seconds = subject.allowing_for_emulation(_START_SECONDS)
     # A terminal adds carriage returns.
     seen = subject.on_terminal(container, *command, seconds=seconds).stdout.replace("\r", "")
-    if f"[{token} status " not in seen:
-        # The definition has ended the shell with `exec`, or waits for the user's answer.
+    was_reached = f"prompt-{token}]" in seen or f"[{token} terminal]" in seen
+    # The definition may ask for a key first, or wait for the user's answer.
+    if not was_reached or f"[{token} status " not in seen:
         return set()
     marks = {
         "a prompt unchanged": f"{PROMPT}{token}]",
@@ -123,7 +135,9 @@ def _turn_in_a_shell(
 ) -> str | None:
     """Why the turn failed, if it did. `start` is what a user types before the arguments."""
     # A recipe's texts are templates, in which a dollar sign is doubled.
-    arguments = (shell, f'{start} "$$@"', "bash", *recipe.headless)
-    in_shell = recipe.model_copy(update={"headless": arguments, "settings_check": None})
-    command = turn_command("bash", in_shell, time_limit=turn_seconds(subject))
+    typed = (shell, f'{start} "$$@"', "bash")
+    ui = recipe.ui and recipe.ui.model_copy(update={"arguments": (*typed, *recipe.ui.arguments)})
+    changes = {"headless": (*typed, *recipe.headless), "ui": ui, "settings_check": None}
+    in_shell, seconds = recipe.model_copy(update=changes), turn_seconds(subject)
+    command = turn_command("bash", in_shell, time_limit=seconds, with_ui=not subject.is_emulated)
     return run_turn(subject, container, command)

@@ -12,6 +12,7 @@ from imagekit.verify.suite.launcher import arguments_given
 from imagekit.verify.suite.shells import script
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.turn import TIME_LIMIT, read_outcome
+from imagekit.verify.turn.driver import CALL_HAD_NO_EFFECT
 
 # Each has a function in templates/verify/work/.
 _ALWAYS = (
@@ -67,7 +68,9 @@ def failure_of_all(forms: Sequence[Turn], attempt: Callable[[Turn], str | None])
         if not (failure := attempt(form)):
             return None
         failures.append(failure)
-    return failures[0]
+    # A try that a setting keeps from using its tool says least about what else is wrong.
+    first_tries = failures[: len(forms[0].tries())]
+    return min(first_tries, key=lambda failure: failure.startswith(CALL_HAD_NO_EFFECT))
 
 
 def _forms_of(subject: Subject, agent: str, recipe: Turn) -> list[Turn]:
