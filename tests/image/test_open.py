@@ -205,7 +205,8 @@ def test_a_host_hook_and_a_conversation_resolve_and_a_link_is_only_named(
 @pytest.mark.slow
 def test_a_task_on_a_terminal_in_a_clone_of_this_project(full_behind_gateway, outside, tmp_path):
     host = host_that_opens(full_behind_gateway, tmp_path, outside)
-    git(tmp_path, "clone", ROOT, clone := tmp_path / "clone")
+    # A local clone inherits the objects that a checkout borrows, and `open` asks about those.
+    git(tmp_path, "clone", "--no-local", ROOT, clone := tmp_path / "clone")
     host.project = clone / "docs"
     host.env |= {"ANTHROPIC_API_KEY": "dummy", "TERM": "xterm-256color"}
     task = f"{STATUS_OF('no.test')}; echo More. >>open.md && git commit -qam 'Add to the docs'"
