@@ -45,7 +45,7 @@ _LONGEST_CAUSE = 300
 def check_aliases_and_functions_still_start_their_agents(subject: Subject) -> str:
     if not subject.is_customized or not subject.manifest.agents:
         pytest.skip("no start-up file of a team's could hide an agent")
-    # By the words before the cause, since both shells often have the same definition.
+    # Both shells often have the same definition, so notes that differ only in their cause are one.
     notes: dict[str, str] = {}
     for shell in _SHELLS:
         defined = _definitions(subject, shell)
@@ -58,7 +58,10 @@ def check_aliases_and_functions_still_start_their_agents(subject: Subject) -> st
 
 
 def _definitions(subject: Subject, shell: str) -> str:
-    """A start-up file may keep some for a terminal, or wait there before it has made any."""
+    """Lists aliases and functions twice, with a terminal and without one.
+
+    A start-up file may define some only on a terminal, or stop there to wait for the user.
+    """
     command = (contract.AS_AGENT, "bash", shell, "alias; declare -f")
     seconds = subject.allowing_for_emulation(_START_SECONDS)
     on_terminal = subject.on_terminal(subject.session, *command, seconds=seconds)
@@ -75,7 +78,7 @@ def _doubts(subject: Subject, shell: str, agent: str, definition: str) -> Iterat
     # Most agents print their version whatever other options they get, so this starts it.
     result = _start_alone(subject, with_agent, shell, agent)
     if result.returncode and (errors := set(_USAGE_ERROR.findall(result.stdout))):
-        # What is printed with the stand-in too comes from another program of the definition.
+        # The stand-in accepts any option, so an error that remains is another program's.
         others = _start_alone(subject, with_stand_in, shell, agent).stdout
         if errors - set(_USAGE_ERROR.findall(others)):
             fail(what, f"options that {agent} accepts", describe(result))

@@ -68,7 +68,7 @@ def failure_of_all(forms: Sequence[Turn], attempt: Callable[[Turn], str | None])
         if not (failure := attempt(form)):
             return None
         failures.append(failure)
-    # A try that a setting keeps from using its tool says least about what else is wrong.
+    # A setting such as plan mode may block one try's tool call. The other try then names the fault.
     first_tries = failures[: len(forms[0].tries())]
     return min(first_tries, key=lambda failure: failure.startswith(CALL_HAD_NO_EFFECT))
 
