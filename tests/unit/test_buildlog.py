@@ -62,6 +62,16 @@ def test_a_build_that_trips_over_anothers_steps_is_tried_again(tmp_path, cause):
     assert engine.scripts == []
 
 
+@pytest.mark.parametrize("network", [{}, {"IMAGEKIT_BUILD_NETWORK": "host"}], ids=["own", "host"])
+def test_a_proxy_on_loopback_is_pointed_out_unless_the_build_has_the_hosts_network(
+    tmp_path, network
+):
+    site = Site.from_environment({"HTTP_PROXY": "http://127.0.0.1:7890", **network})
+    with pytest.raises(ImagekitError) as error:
+        run_build(FailsOnce("E: Failed to fetch http://a.invalid/x"), BuildRequest(tmp_path, site))
+    assert ("Set IMAGEKIT_BUILD_NETWORK=host" in error.value.next_step) == (not network)
+
+
 def test_a_proxy_for_https_alone_is_pointed_out(tmp_path):
     site = Site.from_environment({"HTTPS_PROXY": "proxy.invalid:3128"})
     with pytest.raises(ImagekitError, match="Set HTTP_PROXY too"):

@@ -56,3 +56,19 @@ def test_ci_installs_no_second_podman():
     lines = [line for step in steps for line in step.get("run", "").splitlines()]
     [install] = [line for line in lines if "apt-get install" in line and "podman" in line]
     assert install.startswith("command -v podman ||")
+
+
+@pytest.mark.parametrize(("free_gb", "warns"), [(19, True), (20, False)])
+def test_a_runner_gets_room_and_says_how_much(tmp_path, free_gb, warns):
+    # PATH has only stand-ins and `tail`, so the script cannot change this machine.
+    for name in ("sudo", "make"):
+        write_script(tmp_path / "bin" / name, f'#!/bin/sh\necho "{name} $*"\n')
+    write_script(tmp_path / "bin/jq", "#!/bin/sh\n")
+    write_script(tmp_path / "bin/df", f'#!/bin/sh\necho "df $*"; echo {free_gb}\n')
+    (tmp_path / "bin/tail").symlink_to(shutil.which("tail"))
+    env = {"PATH": tmp_path / "bin", "BASH_ENV": None}
+    printed = run(ROOT / ".github/prepare-runner", env=env).stdout
+    _, removal, afterwards = printed.partition("sudo rm -rf ")
+    assert removal
+    assert "df -h /var/lib/docker" in afterwards
+    assert (f"::warning::The runner has {free_gb} GB free" in afterwards) == warns

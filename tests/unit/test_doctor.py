@@ -114,6 +114,13 @@ def test_engine_versions(home, engine, expected):
     assert all(finding.fix for finding in found)
 
 
+def test_a_plugin_with_no_version_is_said_to_have_an_unknown_one(home):
+    write_script(home / "bin/docker", "")
+    _, findings = check_engine(Versions(buildx="v0.0.0+unknown", compose="dev"))
+    unknown = [found.subject for found in findings if "version is unknown" in found.message]
+    assert unknown == ["buildx", "compose"]
+
+
 @pytest.mark.parametrize(
     ("text", "level", "words"),
     [

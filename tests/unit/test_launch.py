@@ -1,14 +1,18 @@
 import csv
 import shlex
+import socket
+import sys
 from pathlib import Path
 
 import pytest
 
 from imagekit.container import Mount
+from imagekit.engine import Docker, EngineInfo
 from imagekit.errors import InputError
 from imagekit.launch.environment import looks_secret, read_environment
 from imagekit.launch.invocation import Invocation, parse_engine_arguments
 from imagekit.launch.mounts import distinct, state_mount, tools_mounts, workspace_mount
+from imagekit.launch.options import Options, request_for
 from imagekit.launch.run import names_a_registry
 from tests.support.commands import imagekit
 
@@ -209,3 +213,18 @@ def test_several_options_in_one_engine_argument_are_refused(value):
 @pytest.mark.parametrize("value", ["-e OPTS=-a -b", "--health-cmd curl -f x", "-v /a - b:/c"])
 def test_a_value_may_hold_dashes(value):
     assert parse_engine_arguments([value]) == value.split(" ", 1)
+
+
+@pytest.mark.parametrize("platform", ["darwin", "linux"])
+def test_docker_desktop_gets_its_own_ssh_socket_and_that_sockets_group(monkeypatch, platform):
+    info = EngineInfo("28.0", "amd64", False, True, desktop_vm=True)
+    monkeypatch.setattr(Docker, "info", lambda _: info)
+    monkeypatch.setattr(sys, "platform", platform)
+    monkeypatch.setenv("SSH_AUTH_SOCK", "agent.sock")
+    with socket.socket(socket.AF_UNIX) as agent:
+        agent.bind("agent.sock")
+    workspace = Mount(Path.cwd(), "/workspace", read_only=False)
+    request = request_for(Docker(), Options(ssh_agent=True), "image", [], workspace, may_pull=False)
+    [mount] = request.mounts
+    assert mount.source == Path("/run/host-services/ssh-auth.sock")
+    assert request.environment.plain == {"SSH_AUTH_SOCK": mount.target, "PGID": "0"}
