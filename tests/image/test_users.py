@@ -99,6 +99,12 @@ def test_exec_of_an_agent_runs_as_the_agent_user(full):
     assert docker("exec", container, "ls", "-A", "/root").stdout.split() == [".bashrc", ".profile"]
 
 
+def test_under_another_user_an_exec_has_a_name_only_through_as_agent(slim):
+    container = slim.start("--user=4242:4242", f"--tmpfs={HOME}:uid=4242")
+    assert "cannot find name" in docker("exec", container, "id", "-un", status=1).stderr
+    assert docker("exec", container, "as-agent", "sh", "-ec", WHO).stdout == "agent 4242 4242\n"
+
+
 def test_an_exec_that_comes_before_the_set_up_does_it(slim):
     container = slim.start(
         "--entrypoint=/bin/sleep", "-e=PUID=501", command=["infinity"], wait=False

@@ -68,6 +68,25 @@ def test_the_table_of_the_gateways_keys_is_the_catalogues():
     assert f"---|\n{rows}\n\n" in (ROOT / "docs/gateway.md").read_text(), f"The rows are:\n{rows}"
 
 
+@pytest.mark.parametrize(
+    ("page", "problem", "remedies"),
+    [
+        ("contract", "the uid has no name", ["kubectl exec -it POD -- as-agent bash"]),
+        ("troubleshooting", "I have no name!", ["as-agent bash"]),
+        ("troubleshooting", "cannot be used with root", ["PUID", "--allowedTools", "IS_SANDBOX=1"]),
+        ("troubleshooting", "Failed to fetch", ["HTTP_PROXY", "HTTPS_PROXY"]),
+        ("building", "apt fetches over http", ["needs `HTTP_PROXY`"]),
+        ("publishing", "GHCR deletes package versions", ["can delete your release"]),
+        ("publishing", "It carries no release tag", ["imagetools inspect"]),
+    ],
+)
+def test_a_problem_that_the_kit_cannot_prevent_is_explained(page, problem, remedies):
+    # Each row of a table counts as a paragraph.
+    paragraphs = re.split(r"\n\n|\n(?=\|)", (ROOT / f"docs/{page}.md").read_text())
+    text = "\n".join(paragraph for paragraph in paragraphs if problem in paragraph)
+    assert [remedy for remedy in remedies if remedy not in text] == []
+
+
 def test_a_public_repository_publishes_just_the_agents_that_allow_it():
     spec = parse_spec((ROOT / ".github/public/imagekit.yaml").read_bytes())
     allowed = [agent.name for agent in catalogue.default_agents().values() if agent.redistributable]
