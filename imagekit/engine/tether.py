@@ -44,6 +44,11 @@ class Tethered:
             seen = seen[-len(_READY) :] + chunk
         return True
 
+    def release(self) -> None:
+        """Ends an idle container before this process ends. It does not wait for that."""
+        if self._client.stdin:
+            self._client.stdin.close()
+
     def status(self, wait_seconds: float = 0) -> int | None:
         """The container's exit status, or None if it still runs."""
         try:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import pytest
@@ -11,7 +12,7 @@ from imagekit.catalogue.turn import Turn
 from imagekit.engine.process import Result
 from imagekit.verify.suite.failures import describe, fail
 from imagekit.verify.suite.launcher import start_command
-from imagekit.verify.suite.stand_in import GIVE_PROMPT, PROMPT, install_stand_in
+from imagekit.verify.suite.stand_in import PromptReport, install_stand_in, prompt_for, prompt_script
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.work import (
     failure_of_all,
@@ -40,6 +41,22 @@ _SHELLS_WARNING = re.compile(r"(?m)^(bash: .*(job control|process group).*|logou
 _LONGEST_CAUSE = 300
 
 
+@dataclass(frozen=True)
+class _Definition:
+    agent: str
+    # One of `_SHELLS`: the bash that has it.
+    shell: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"the {'alias' if self.text.startswith('alias ') else 'function'} {self.agent}"
+
+    @property
+    def bypass(self) -> str:
+        """What a user types to start the agent without it."""
+        return f"command {self.agent}"
+
+
 @pytest.mark.slow
 @pytest.mark.clause("aliases")
 def check_aliases_and_functions_still_start_their_agents(subject: Subject) -> str:
@@ -52,7 +69,7 @@ def check_aliases_and_functions_still_start_their_agents(subject: Subject) -> st
         for agent in subject.manifest.agents:
             name = re.escape(agent)
             if found := re.search(rf"(?m)^(alias {name}=.*|{name} \(\) *\n(.*\n)*?}})", defined):
-                for note in _doubts(subject, shell, agent, found[0]):
+                for note in _doubts(subject, _Definition(agent, shell, found[0])):
                     notes.setdefault(note.partition(":")[0], note)
     return "; ".join(f"note: {note}" for note in notes.values())
 
@@ -66,48 +83,52 @@ def _definitions(subject: Subject, shell: str) -> str:
     seconds = subject.allowing_for_emulation(_START_SECONDS)
     on_terminal = subject.on_terminal(subject.session, *command, seconds=seconds)
     plain = subject.execute(subject.session, *command)
-    return f"{plain.stdout}\n{on_terminal.stdout}".replace("\r", "")
+    return f"{plain.stdout}\n{on_terminal.stdout}"
 
 
-def _doubts(subject: Subject, shell: str, agent: str, definition: str) -> Iterator[str]:
-    what = f"the {'alias' if definition.startswith('alias ') else 'function'} {agent}"
+def _doubts(subject: Subject, definition: _Definition) -> Iterator[str]:
+    agent = definition.agent
+    recipe = recipe_of(agent, subject.manifest.agents[agent])
     # Two runs of one agent must not share a home.
-    with_agent, with_stand_in = subject.start(**subject.as_in_compose), subject.start()
-    token = install_stand_in(subject, with_stand_in, agent)
+    with subject.started(**subject.as_in_compose) as with_agent, subject.started() as with_stand_in:
+        token = install_stand_in(subject, with_stand_in, agent)
+        _require_accepted_options(subject, definition, with_agent, with_stand_in)
+        if isinstance(recipe, Turn):
+            yield from (f"{definition} {each}" for each in recipe.cautions_about(definition.text))
+        # These are no failures, because a definition may need a network, a key or a mounted file.
+        if subject.as_agent("bash", definition.shell, start_command(agent)).returncode:
+            yield f"an interactive bash redefines {agent}, which then fails"
+            return
+        yield from _doubts_on_a_terminal(subject, definition, with_stand_in, token)
+        if isinstance(recipe, Turn) and not subject.quick:
+            yield from _doubts_of_a_turn(subject, definition, with_agent, recipe)
 
-    # Most agents print their version whatever other options they get, so this starts it.
-    result = _start_alone(subject, with_agent, shell, agent)
+
+def _require_accepted_options(
+    subject: Subject, definition: _Definition, with_agent: str, with_stand_in: str
+) -> None:
+    """Most agents print their version whatever other options they get, so this starts it."""
+    result = _start_alone(subject, definition, with_agent)
     if result.returncode and (errors := set(_USAGE_ERROR.findall(result.stdout))):
         # The stand-in accepts any option, so an error that remains is another program's.
-        others = _start_alone(subject, with_stand_in, shell, agent).stdout
+        others = _start_alone(subject, definition, with_stand_in).stdout
         if errors - set(_USAGE_ERROR.findall(others)):
-            fail(what, f"options that {agent} accepts", describe(result))
-
-    recipe = recipe_of(agent, subject.manifest.agents[agent])
-    if isinstance(recipe, Turn):
-        yield from (f"{what} {caution}" for caution in recipe.cautions_about(definition))
-    # These are no failures, because the definition may need a network, a key or a mounted file.
-    if subject.as_agent("bash", shell, start_command(agent)).returncode:
-        yield f"an interactive bash redefines {agent}, which then fails"
-        return
-    lost_by = partial(_lost_on_a_terminal, subject, with_stand_in, shell, token)
-    # What is lost without the definition too is the `wrap` hook's doing, which has its own clause.
-    if (lost := lost_by(agent)) and (lost := lost - lost_by(f"command {agent}")):
-        yield f"{what} does not pass on {' or '.join(sorted(lost))}"
-    if isinstance(recipe, Turn) and not subject.quick:
-        turn = partial(_turn_in_a_shell, subject, with_agent, shell)
-        forms = without_model(recipe) if _CHOOSES_A_MODEL.search(definition) else [recipe]
-        failure = failure_of_all(forms, partial(turn, agent))
-        # The start-up files may also point the agent at another provider than the mock.
-        if failure and not failure_of_all([recipe], partial(turn, f"command {agent}")):
-            cause = " ".join(_SHELLS_WARNING.sub("", failure).split())[:_LONGEST_CAUSE]
-            yield f"a turn fails through {what}: {cause}"
+            fail(str(definition), f"options that {definition.agent} accepts", describe(result))
 
 
-def _start_alone(subject: Subject, container: str, shell: str, agent: str) -> Result:
+def _start_alone(subject: Subject, definition: _Definition, container: str) -> Result:
     seconds = str(subject.allowing_for_emulation(_START_SECONDS))
-    command = ("sh", "-c", _START_ALONE, seconds, shell, agent)
+    command = ("sh", "-c", _START_ALONE, seconds, definition.shell, definition.agent)
     return subject.execute(container, contract.AS_AGENT, *command)
+
+
+def _doubts_on_a_terminal(
+    subject: Subject, definition: _Definition, container: str, token: str
+) -> Iterator[str]:
+    lost_by = partial(_lost_on_a_terminal, subject, container, definition.shell, token)
+    # What is lost without the definition too is the `wrap` hook's doing, which has its own clause.
+    if (lost := lost_by(definition.agent)) and (lost := lost - lost_by(definition.bypass)):
+        yield f"{definition} does not pass on {' or '.join(sorted(lost))}"
 
 
 def _lost_on_a_terminal(
@@ -115,22 +136,31 @@ def _lost_on_a_terminal(
 ) -> set[str]:
     """What does not reach the stand-in, or come back from it, when a user types `start`."""
     # In a subshell, since the definition may end in `exec`.
-    script = f'typed() ( {start} "$@" )\ntyped\n'
-    script += GIVE_PROMPT.format(agent="typed", flag="", token=token)
-    command = (contract.AS_AGENT, "bash", shell, script, "bash", PROMPT + token)
+    script = f'typed() ( {start} "$@" )\ntyped\n' + prompt_script("typed", token)
+    command = (contract.AS_AGENT, "bash", shell, script, "bash", prompt_for(token))
     seconds = subject.allowing_for_emulation(_START_SECONDS)
-    # A terminal adds carriage returns.
-    seen = subject.on_terminal(container, *command, seconds=seconds).stdout.replace("\r", "")
-    was_reached = f"prompt-{token}]" in seen or f"[{token} terminal]" in seen
+    report = PromptReport(token, subject.on_terminal(container, *command, seconds=seconds).stdout)
     # The definition may ask for a key first, or wait for the user's answer.
-    if not was_reached or f"[{token} status " not in seen:
+    if not report.was_reached or report.status is None:
         return set()
-    marks = {
-        "a prompt unchanged": f"{PROMPT}{token}]",
-        "the terminal": f"[{token} terminal]",
-        "the exit status": f"[{token} status 7]",
+    passed_on = {
+        "a prompt unchanged": report.has_prompt,
+        "the terminal": report.had_terminal,
+        "the exit status": report.has_own_status,
     }
-    return {name for name, mark in marks.items() if mark not in seen}
+    return {name for name, was_passed in passed_on.items() if not was_passed}
+
+
+def _doubts_of_a_turn(
+    subject: Subject, definition: _Definition, container: str, recipe: Turn
+) -> Iterator[str]:
+    turn = partial(_turn_in_a_shell, subject, container, definition.shell)
+    forms = without_model(recipe) if _CHOOSES_A_MODEL.search(definition.text) else [recipe]
+    failure = failure_of_all(forms, partial(turn, definition.agent))
+    # The start-up files may also point the agent at another provider than the mock.
+    if failure and not failure_of_all([recipe], partial(turn, definition.bypass)):
+        cause = " ".join(_SHELLS_WARNING.sub("", failure).split())[:_LONGEST_CAUSE]
+        yield f"a turn fails through {definition}: {cause}"
 
 
 def _turn_in_a_shell(

@@ -8,11 +8,12 @@ from imagekit import contract
 from imagekit.engine.process import Result
 from imagekit.verify.suite.failures import describe, fail
 from imagekit.verify.suite.stand_in import (
-    GIVE_PROMPT,
     INNER_SECONDS,
-    PROMPT,
+    PromptReport,
     install_stand_in,
     program_of,
+    prompt_for,
+    prompt_script,
 )
 from imagekit.verify.suite.subject import Subject
 
@@ -149,22 +150,20 @@ def _doubts_of_a_prompt(
 ) -> list[str]:
     """The prompt must arrive as it was typed, and the exit status must come back."""
     token, _ = _launch(subject, agent)
-    script = GIVE_PROMPT.format(agent=agent, flag=_flag(subject), token=token)
-    command = ("sh", "-c", script, "sh", *_with_prompt(arguments, PROMPT + token))
+    script = prompt_script(f"{agent} {_flag(subject)}", token)
+    command = ("sh", "-c", script, "sh", *_with_prompt(arguments, prompt_for(token)))
     if run is _Run.ON_A_TERMINAL:
         seconds = subject.allowing_for_emulation(_TERMINAL_SECONDS)
         result = subject.on_terminal(subject.scratch, *command, seconds=seconds)
     else:
         result = subject.execute(subject.scratch, *command)
-    # A terminal adds carriage returns.
-    seen = (result.stdout + result.stderr).replace("\r", "")
+    report = PromptReport(token, result.stdout + result.stderr)
     # A headless prompt may follow `--message=`, or instructions that the hook adds.
-    start = "" if run is _Run.HEADLESS else "["
-    if f"{start}{PROMPT}{token}]" not in seen:
+    if not (report.has_prompt if run is _Run.HEADLESS else report.has_prompt_alone):
         lost = "a prompt with quotes, $ and % unchanged"
-    elif f"[{token} status 7]" in seen:
+    elif report.has_own_status:
         return []
-    elif run is _Run.HEADLESS and f"[{token} status 0]" not in seen:
+    elif run is _Run.HEADLESS and report.status != 0:
         # The hook may parse the agent's answer, which the stand-in does not give.
         return [f"may end with the hook's exit status{run.value}"]
     else:

@@ -3,8 +3,9 @@
 import json
 import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, TypeVar, cast
@@ -163,6 +164,7 @@ class Subject:
         return self._attempt("exec", container, *command, seconds=seconds)
 
     def on_terminal(self, container: str, *command: str, seconds: float) -> process.Result:
+        """The output is read as text, which turns the terminal's CRLF into a plain newline."""
         return self._attempt("exec", "--tty", container, *command, seconds=seconds)
 
     def as_agent(self, *command: str, seconds: float = 0) -> process.Result:
@@ -196,6 +198,15 @@ class Subject:
     def start(self, *options: str, **changes: Any) -> str:
         """The name of an idle container."""
         return self.start_idle(*options, **changes).name
+
+    @contextmanager
+    def started(self, **changes: Any) -> Iterator[str]:
+        """Like `start`, but the container ends with the block and not with the whole run."""
+        container = self.start_idle(**changes)
+        try:
+            yield container.name
+        finally:
+            container.release()
 
     def home_of(self, uid: int) -> str:
         """The option of `run` that mounts a home which `uid` can write."""

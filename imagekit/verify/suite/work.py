@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import chain
 
 from imagekit import catalogue, contract
 from imagekit.catalogue.turn import Turn, read_turn
@@ -63,14 +62,19 @@ def find_turn_failure(
 
 def failure_of_all(forms: Sequence[Turn], attempt: Callable[[Turn], str | None]) -> str | None:
     """The first form's failure, unless any form works."""
+    first, *others = forms
+    failure = _failure_of(first, attempt)
+    return failure if failure and all(_failure_of(form, attempt) for form in others) else None
+
+
+def _failure_of(form: Turn, attempt: Callable[[Turn], str | None]) -> str | None:
     failures = []
-    for form in chain.from_iterable(each.tries() for each in forms):
-        if not (failure := attempt(form)):
+    for each in form.tries():
+        if not (failure := attempt(each)):
             return None
         failures.append(failure)
     # A setting such as plan mode may block one try's tool call. The other try then names the fault.
-    first_tries = failures[: len(forms[0].tries())]
-    return min(first_tries, key=lambda failure: failure.startswith(CALL_HAD_NO_EFFECT))
+    return min(failures, key=lambda failure: failure.startswith(CALL_HAD_NO_EFFECT))
 
 
 def _forms_of(subject: Subject, agent: str, recipe: Turn) -> list[Turn]:
