@@ -16,6 +16,39 @@ from tests.support.publishing import LOGIN, OWNER, REPOSITORY, SLIM, Publisher
 from tests.support.registry import serve_registry
 
 
+def pushed_variables(registry, repository, reference):
+    config = registry.manifest(repository, reference)["config"]["digest"]
+    return registry.get(f"{repository}/blobs/{config}").json()["config"]["Env"]
+
+
+@pytest.mark.slow
+def test_two_pushes_from_one_folder_each_publish_their_own_spec(slim_image, tmp_path):
+    """Both render into ./rendered. All of b's push runs just before a's build reads its files."""
+    with serve_registry(tmp_path / "registry") as registry:
+        commands = {}
+        for name in ("a", "b"):
+            (tmp_path / name).mkdir()
+            (tmp_path / name / "imagekit.yaml").write_text(f"{SLIM}env: {{PROJECT: {name}}}")
+            push = (f"--push={registry.host}/{OWNER}/{name}", "--compression=none", "--json")
+            commands[name] = ("build", f"--spec={name}/imagekit.yaml", *push)
+        pause = "touch paused; until [ -e go ]; do sleep 0.1; done"
+        env = docker_with(tmp_path, "buildx build", before=pause)
+        try:
+            with in_background(*commands["a"], cwd=tmp_path, env=env) as first:
+                wait_until((tmp_path / "paused").exists, "a's build", 300)
+                wait_until((tmp_path / "rendered/Dockerfile").exists, "a's files")
+                with in_background(*commands["b"], cwd=tmp_path) as second:
+                    reports = {"b": json.loads(succeeds(second))}
+                (tmp_path / "go").touch()
+                reports["a"] = json.loads(succeeds(first))
+        finally:
+            listing = ("images", "--format={{.Repository}}:{{.Tag}}", f"{registry.host}/{OWNER}/*")
+            docker("image", "rm", *docker(*listing).stdout.split(), status=None)
+        for name, report in reports.items():
+            assert f"PROJECT={name}" in pushed_variables(registry, f"{OWNER}/{name}", "latest")
+            assert report["digest"] == registry.digest(f"{OWNER}/{name}", "latest")
+
+
 @pytest.mark.slow
 def test_a_pull_does_not_take_the_tag_from_a_build_that_ends_meanwhile(slim, tmp_path):
     (tmp_path / "imagekit.yaml").write_text(SLIM)
