@@ -136,6 +136,13 @@ def test_words_after_the_commands_name_are_the_commands(host):
     assert result.stdout == "1 /tmp unset -e MY_TOKEN -- --dry-run\n"
 
 
+def test_a_commands_own_dash_e_passes_no_variable_of_the_host(host):
+    """grep searches its own environment too, where it would find the variable."""
+    command = ("grep", "-e", "MY_TOKEN", "-", "/proc/self/environ")
+    result = host.launch(*command, env={"MY_TOKEN": "dummy"}, stdin="a note on MY_TOKEN\n")
+    assert (result.stdout, result.stderr) == ("(standard input):a note on MY_TOKEN\n", "")
+
+
 @pytest.mark.parametrize(
     "option", [("-e", "MY_KEY=dummy"), ("--env=MY_KEY=dummy",), ("--docker-arg", "-e MY_KEY=dummy")]
 )
