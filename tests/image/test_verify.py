@@ -125,6 +125,17 @@ def test_its_containers_end_when_it_is_killed(slim):
     wait_until(lambda: not docker(*running, "--all").stdout, "its containers to be removed")
 
 
+def test_a_container_that_it_created_but_never_started_goes_too(slim):
+    """A running container ends when its stdin closes. This one can only be removed by its label."""
+    image = slim.derive("LABEL killed=2")
+    listing = ("ps", f"--filter=ancestor={image}", '--format={{.Label "imagekit.verify"}}')
+    with subprocess.Popen([*IMAGEKIT, "verify", image], start_new_session=True) as command:
+        run_id = wait_until(lambda: docker(*listing).stdout.split(), "its containers")[0]
+        docker("create", *slim.options(), f"--label=imagekit.verify={run_id}", image)
+        os.killpg(command.pid, signal.SIGKILL)
+    wait_until(lambda: not docker(*listing, "--all").stdout, "its containers to be removed")
+
+
 @pytest.mark.slow
 def test_a_home_that_a_step_made_again_as_root_fails(slim):
     image = slim.derive(f"RUN rmdir {contract.HOME} && mkdir {contract.HOME}")
