@@ -281,8 +281,8 @@ def test_apt_sends_a_password_that_is_percent_encoded(slim, name):
 @pytest.mark.slow
 def test_a_proxy_on_loopback_says_the_next_step(tmp_path, slim_image):
     with refusing_host() as host:
-        env = {"HTTP_PROXY": f"http://imagekit:dummy@{host}", "IMAGEKIT_BUILD_NETWORK": "none"}
-        env |= dict.fromkeys(("NO_PROXY", "no_proxy"))
+        env = {"HTTP_PROXY": f"http://imagekit:dummy@{host}"}
+        env |= dict.fromkeys(("NO_PROXY", "no_proxy", "IMAGEKIT_BUILD_NETWORK"))
         lines = failure(tmp_path, "packages: [ed]", env=env)
     assert lines[-1].startswith("HTTP_PROXY names this host's loopback")
     assert "IMAGEKIT_BUILD_NETWORK=host" in lines[-1]

@@ -1,6 +1,7 @@
 """Users' own settings, hooks and repositories work in the image, and stay as they are."""
 
 import json
+import re
 
 import pytest
 
@@ -23,6 +24,16 @@ def test_the_small_programs_that_hooks_take_for_granted_work(slim):
     """
     expected = ["push", "new", "new", "application/x-xz", "GNU nano"]
     assert slim.sh(script, "-e=TERM=xterm").splitlines() == expected
+
+
+def test_the_small_programs_add_at_most_15_megabytes_to_a_pull(slim):
+    purge = f"apt-get --simulate --autoremove purge {' '.join(contract.UTILITY_PACKAGES)}"
+    packages = re.findall(r"(?m)^Purg (\S+)", slim.sh_as_root(purge))
+    assert {*contract.UTILITY_PACKAGES, "libjq1"} <= set(packages)
+    # The build leaves out some of the files that dpkg lists, such as manual pages.
+    pack = "tar --create --gzip --no-recursion --ignore-failed-read --files-from=-"
+    size = slim.sh_as_root(f"dpkg --listfiles {' '.join(packages)} | {pack} | wc --bytes")
+    assert 500_000 < int(size) <= 15_000_000
 
 
 @pytest.mark.slow
