@@ -73,6 +73,14 @@ class SettingsCheck(Model):
     only_with: tuple[str, ...] = ()
 
 
+class Subcommand(Model):
+    """One that needs no network. If the agent logs in by a subcommand, it is that one's sibling."""
+
+    arguments: tuple[str, ...]
+    # A regular expression for what it prints, with a login or without. Its status may tell which.
+    answer: str
+
+
 class TerminalUI(Model):
     """How to start the agent's terminal UI, in place of a turn's `headless`, `env` and `files`."""
 
@@ -103,7 +111,8 @@ class Turn(Model):
     # wildcard. The proxy variables and the keys of `providers` are always unset.
     unset: tuple[str, ...] = ()
     settings_check: SettingsCheck | None = None
-    # Files in the home that a headless run silently skips, unless they are valid JSON.
+    subcommand: Subcommand | None = None
+    # Files that a headless run silently skips, unless they are valid JSON. `~` is the home.
     json_files: tuple[str, ...] = ()
     # The known values of each setting that the turn overrides, in the agent's files or variables.
     choices: Mapping[str, tuple[str, ...]] = {}

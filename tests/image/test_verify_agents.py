@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from imagekit import contract
+from imagekit import catalogue, contract
+from imagekit.catalogue.turn import read_turn
 from tests.support.commands import build_image, docker, imagekit
 from tests.support.verifying import failures, notes_of, report_of, require_failures, require_matches
 
@@ -347,3 +348,27 @@ def test_a_failed_turn_names_the_cause_of_the_try_that_could_use_the_shell(full,
     settings = json.dumps({**policy, "env": {"PYTHONHOME": "/opt/py"}})
     image = full.derive(f"COPY <<EOF /etc/claude-code/managed-settings.json\n{settings}\nEOF")
     assert "cannot run `python3`" in failures(image)["turn claude"]
+
+
+def test_an_alias_whose_option_a_subcommand_refuses_gets_a_note(full):
+    aliases = r"""
+        RUN echo "alias opencode='opencode --model=anthropic/claude-sonnet-4-5'" >>/etc/bash.bashrc
+        RUN echo "alias gemini='gemini --model=gemini-2.5-pro'" >>/etc/bash.bashrc
+        RUN echo "alias claude='claude --model=opus' codex='codex --search'" >>/etc/bash.bashrc
+    """
+    notes = notes_of(report_of(full.derive(aliases), "--quick", status=0))
+    refused = re.findall(r"the alias (\w+) cannot run a subcommand such as `(.*?)`", str(notes))
+    assert sorted(refused) == [("gemini", "mcp list"), ("opencode", "auth list")]
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "opencode"])
+def test_a_recipes_subcommand_gives_the_answer_that_it_names(full, agent):
+    subcommand = read_turn(catalogue.agents()[agent]).subcommand
+    result = full.run(command=[agent, *subcommand.arguments], status=None)
+    assert re.search(subcommand.answer, result.stdout + result.stderr)
+
+
+def test_a_list_of_mcp_servers_that_claude_would_skip_fails(full):
+    servers = '{"mcpServers": {"a": {"command": "cat"},}}'
+    image = full.derive(f"COPY <<EOF /etc/claude-code/managed-mcp.json\n{servers}\nEOF")
+    require_failures(image, {"turn claude": "managed-mcp.json, which is not valid JSON"})

@@ -236,11 +236,23 @@ def test_files_that_a_hook_copies_into_the_home_leave_its_folders_writable(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("agent", "model"), [("codex", "gpt-6.3-astra"), ("opencode", "openai/gpt-4o")]
+    ("agent", "model", "notes"),
+    [
+        ("codex", "gpt-6.3-astra", {}),
+        ("opencode", "openai/gpt-4o", {"agent opencode": "`auth list` through the wrap hook"}),
+    ],
 )
-def test_a_wrap_hook_may_choose_the_model(tmp_path, agent, model):
+def test_a_wrap_hook_may_choose_the_model(tmp_path, agent, model, notes):
     report = report_of(with_hooks(tmp_path, agent, wrap=adding(f"--model={model}")), status=0)
     assert report["agents"][agent]["status"] == "proven"
+    require_matches(notes_of(report), notes)
+
+
+def test_a_wrap_hook_whose_option_keeps_codex_from_logging_in_gets_a_note(tmp_path):
+    enter = "mkdir -p ~/.codex; touch ~/.codex/team.config.toml"
+    image = with_hooks(tmp_path, "codex", enter=enter, wrap=adding("--profile=team"))
+    notes = notes_of(report_of(image, "--quick", status=0))
+    require_matches(notes, {"agent codex": "cannot run a subcommand such as `login status`"})
 
 
 def test_a_wrap_hooks_model_hides_no_fault_of_a_used_home(tmp_path):

@@ -192,11 +192,32 @@ def test_a_git_hook_a_host_block_and_a_key_file_are_judged_by_what_they_need(sli
 
 @pytest.mark.parametrize(
     ("setting", "cause"),
-    [("safe.directory ''", "does not trust /workspace"), ("branch.sort age", "unknown field name")],
+    [
+        ("safe.directory ''", "does not trust /workspace"),
+        ("branch.sort age", "unknown field name"),
+        ("merge.conflictStyle zdiff", "merge.conflictstyle"),
+        ("grep.patternType regex", "grep.patterntype"),
+        ("core.sshCommand 'ssh -o StrictHostKeyCheking=no'", "Bad configuration option"),
+    ],
 )
 def test_a_git_setting_that_only_a_later_command_would_show_fails(slim, setting, cause):
     image = slim.derive(f"RUN git config --system --add {setting}")
     require_failures(image, {"git works": cause})
+
+
+def test_a_checkout_hook_and_the_settings_of_gits_transports_are_tried(slim):
+    settings = 'ENV GIT_ALLOW_PROTOCOL=https,ssh GIT_SSH_COMMAND="ssh -o BatchMode=ture"'
+    image = slim.derive(settings + git_hook("post-checkout", "direnv allow ."))
+    require_failures(image, {"git works": "must have colons.*ssh refuses.*ture.*direnv"})
+
+
+def test_a_closed_home_gets_a_note_since_it_would_hide_a_repository_below_it(slim):
+    settings = """
+        RUN /usr/sbin/useradd -m runner && mkdir /home/open
+        ENV GIT_SSH_COMMAND="ssh -F /mounted/config -o StrictHostKeyChecking=accept-new"
+    """
+    notes = notes_of(report_of(slim.derive(settings), status=0))
+    require_matches(notes, {"folders": "`chmod o[+]x`.* below /home/runner$"})
 
 
 def test_settings_that_verify_overrides_or_that_have_no_effect_get_a_note(slim):

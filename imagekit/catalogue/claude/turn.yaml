@@ -29,7 +29,8 @@ settings_check:
   arguments: [-p, hello]
   fault: Invalid ANTHROPIC_CUSTOM_HEADERS
   only_with: [ANTHROPIC_CUSTOM_HEADERS]
-json_files: [.claude/settings.json]
+subcommand: {arguments: [auth, status], answer: loggedIn}
+json_files: [~/.claude/settings.json, /etc/claude-code/managed-mcp.json]
 cautions:
   # Not where a rule such as `Bash(claude FLAG:*)` names the flag.
   bypassPermissions|-dangerously-skip-permissions(?![:*)]):

@@ -21,6 +21,7 @@ unset: [CODEX_ACCESS_TOKEN, CODEX_EXEC_SERVER_URL, OPENAI_*]
 settings_check:
   arguments: [features, list]
   fault: 'failed to load (bootstrap )?configuration\s+Caused by:\s+.*(\s+in `.*)?'
+subcommand: {arguments: [login, status], answer: (?i)logged in}
 cautions:
   cli_auth_credentials_store\s*=\s*.keyring:
     keeps its login in a keyring, which a container lacks, so only a key in a variable works

@@ -28,6 +28,7 @@ unset:
 choices:
   selectedType:
     [gemini-api-key, oauth-personal, vertex-ai, compute-default-credentials, cloud-shell, gateway]
+subcommand: {arguments: [mcp, list], answer: (No|Configured) MCP servers}
 calls:
   - {name: run_shell_command, arguments: {command: $command}}
 stored_login: GEMINI_API_KEY=$key

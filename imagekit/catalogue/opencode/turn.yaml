@@ -40,6 +40,7 @@ settings_check:
   # With a colon after the name, it complains of a file that the user may yet mount.
   fault: 'OPENCODE_CONFIG_CONTENT is not valid JSON|invalid at OPENCODE_CONFIG_CONTENT(?!:)'
   only_with: [OPENCODE_CONFIG_CONTENT]
+subcommand: {arguments: [auth, list], answer: '\d+ credential'}
 calls:
   - {name: bash, arguments: {command: $command, description: Run the check}}
 stored_login: '{"anthropic": {"type": "api", "key": "$key"}}'

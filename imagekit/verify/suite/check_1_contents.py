@@ -17,6 +17,7 @@ _HIDDEN_PROGRAMS = f"""cd /usr/local/bin && for name in *; do
 case $(readlink -f "$name") in {contract.TOOLS_FOLDER}/*) continue ;; esac
 if [ -x "$name" ] && [ -e "/usr/bin/$name" ] && ! [ "$name" -ef "/usr/bin/$name" ]; then
 echo "$name"; fi; done"""
+_CLOSED_HOMES = "find /home -maxdepth 1 -type d ! -perm -o+x"
 # The programs and libraries that dpkg installed, without their documents.
 _DELETED_FILES = (
     r"grep -hE '^/usr/(bin|lib)/' /var/lib/dpkg/info/*.list"
@@ -135,7 +136,7 @@ def check_environment(files: Host, name: str) -> str:
 
 
 @pytest.mark.clause("folders")
-def check_folders_start_empty(files: Host) -> None:
+def check_folders_start_empty(files: Host) -> str:
     for folder in (contract.OVERRIDES, contract.HOME, contract.WORKSPACE):
         if not files.file(folder).is_directory:
             fail(folder, "a folder", "none")
@@ -145,6 +146,9 @@ def check_folders_start_empty(files: Host) -> None:
     require_nothing_found("without `chown agent:`, folders that only root can write", files, find)
     expect("the working folder", contract.WORKSPACE, output_of(files, "pwd"))
     expect("XDG_CONFIG_HOME", "unset", output_of(files, 'echo "${XDG_CONFIG_HOME-unset}"'))
+    # `open` mounts a repository at its path on the host, which is most often below /home.
+    closed = ", ".join(files.run(_CLOSED_HOMES).stdout.splitlines())
+    return closed and f"note: without `chmod o+x`, `open` cannot reach a repository below {closed}"
 
 
 @pytest.mark.clause("programs are root's")

@@ -4,12 +4,15 @@ from functools import partial
 
 import pytest
 
+from imagekit import contract
 from imagekit.catalogue.turn import Turn
 from imagekit.sources.base import release_numbers
 from imagekit.verify import PROVEN, STARTED, TURN_CLAUSE
 from imagekit.verify.suite.failures import describe, fail
 from imagekit.verify.suite.launcher import arguments_given, try_launcher
 from imagekit.verify.suite.shells import script, shell_variables, with_shell_variables
+from imagekit.verify.suite.stand_in import program_of
+from imagekit.verify.suite.subcommand import doubts_of_a_subcommand
 from imagekit.verify.suite.subject import SESSION_ID, Subject
 from imagekit.verify.suite.work import find_turn_failure, recipe_of, run_turn, turn_seconds
 from imagekit.verify.turn import turn_command
@@ -99,4 +102,9 @@ def _start(subject: Subject, agent: str) -> str:
     doubts = try_launcher(subject, agent, recipe.headless if isinstance(recipe, Turn) else ())
     if isinstance(recipe, Turn):
         doubts += recipe.cautions_about(arguments_given(subject, agent))
+    if isinstance(recipe, Turn) and "wrap" in subject.manifest.hooks:
+        # Without `env`, as-agent would take the program for an override, and wrap it too.
+        unwrapped = (contract.AS_AGENT, "env", program_of(agent))
+        refusals = doubts_of_a_subcommand(subject, subject.session, recipe, [agent], unwrapped)
+        doubts += (f"{each} through the wrap hook" for each in refusals)
     return f"note: {version} {', and '.join(doubts)}" if doubts else version

@@ -13,6 +13,7 @@ from imagekit.engine.process import Result
 from imagekit.verify.suite.failures import describe, fail
 from imagekit.verify.suite.launcher import start_command
 from imagekit.verify.suite.stand_in import PromptReport, install_stand_in, prompt_for, prompt_script
+from imagekit.verify.suite.subcommand import doubts_of_a_subcommand
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.work import (
     failure_of_all,
@@ -100,6 +101,8 @@ def _doubts(subject: Subject, definition: _Definition) -> Iterator[str]:
             yield f"an interactive bash redefines {agent}, which then fails"
             return
         yield from _doubts_on_a_terminal(subject, definition, with_stand_in, token)
+        if isinstance(recipe, Turn):
+            yield from _doubts_of_a_subcommand(subject, definition, with_agent, recipe)
         if isinstance(recipe, Turn) and not subject.quick:
             yield from _doubts_of_a_turn(subject, definition, with_agent, recipe)
 
@@ -149,6 +152,17 @@ def _lost_on_a_terminal(
         "the exit status": report.has_own_status,
     }
     return {name for name, was_passed in passed_on.items() if not was_passed}
+
+
+def _doubts_of_a_subcommand(
+    subject: Subject, definition: _Definition, container: str, recipe: Turn
+) -> Iterator[str]:
+    start, bypass = (
+        (contract.AS_AGENT, "bash", definition.shell, f'{typed} "$@"', "bash")
+        for typed in (definition.agent, definition.bypass)
+    )
+    for refusal in doubts_of_a_subcommand(subject, container, recipe, start, bypass):
+        yield f"{definition} {refusal}"
 
 
 def _doubts_of_a_turn(

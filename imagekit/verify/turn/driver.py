@@ -206,9 +206,9 @@ def find_malformed_file(plan: Plan) -> str | None:
     for name in plan.json_files:
         try:
             with suppress(FileNotFoundError):
-                json.loads((Path.home() / name).read_bytes().strip() or "{}")
+                json.loads(Path(name).expanduser().read_bytes().strip() or "{}")
         except ValueError as error:
-            return f"it ignores ~/{name}, which is not valid JSON: {error}"
+            return f"it ignores {name}, which is not valid JSON: {error}"
     return None
 
 

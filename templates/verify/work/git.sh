@@ -9,11 +9,12 @@ work_git() {
         git init --quiet
     fi
     check_git_programs
+    check_git_transports
     check_git_signing
     check_git_settings
     check_git_hooks
     # A team's hooks and signing rule may rightly refuse these commits. Users bring their own name.
-    local listing options=(-c user.name=verify -c user.email=verify@localhost -c commit.gpgsign=false)
+    local command options=(-c user.name=verify -c user.email=verify@localhost -c commit.gpgsign=false)
     options+=(-c push.gpgsign=false -c push.pushOption= -c merge.verifySignatures=false)
     git() { command git "${options[@]}" -c core.hooksPath=/dev/null "$@"; }
     export GIT_ALLOW_PROTOCOL=file
@@ -28,8 +29,13 @@ work_git() {
     git -C first commit --quiet --all --message Change
     git -C second pull --quiet
     git -C second push --quiet ../first HEAD:refs/heads/pushed
-    for listing in log branch tag; do git -C first $listing >/dev/null; done
+    # Each of these reads settings that no other does, and stops at a bad value.
+    for command in log branch tag 'grep 42' 'restore file' 'merge HEAD' 'rebase HEAD' stash 'clean --dry-run'; do
+        # shellcheck disable=SC2086 # It is a subcommand with its arguments.
+        git -C first $command >/dev/null
+    done
     same 42 git -C first show pushed:file
+    try_git_hooks "${options[@]}" -C second checkout --quiet -b trial
     echo 43 >second/file
     try_git_hooks "${options[@]}" -C second commit --quiet --all --message 'chore: change a file'
     try_git_hooks "${options[@]}" -C second push --quiet ../first HEAD:refs/heads/hooked
@@ -85,6 +91,18 @@ check_git_programs() {
     done < <(git config --get-regexp '^credential\.(.*\.)?helper$')
 }
 
+check_git_transports() {
+    local ssh complaint
+    [[ ${GIT_ALLOW_PROTOCOL-} != *[,\;\ ]* ]] || fault "GIT_ALLOW_PROTOCOL must have colons between its protocols"
+    ssh=${GIT_SSH_COMMAND:-$(git config --default='' core.sshCommand)}
+    # The user may yet set a variable, or mount a file, that the options name.
+    [[ $ssh =~ ^(/usr/bin/)?ssh\ ([^$]*)$ ]] || return 0
+    # With -G, ssh reads its options and makes no connection.
+    complaint=$(sh -c "/usr/bin/ssh -G -T ${BASH_REMATCH[2]} localhost" 2>&1 >/dev/null) ||
+        [[ $complaint == *"No such file"* ]] ||
+        fault "ssh refuses the options that git gives it: ${complaint%%[$'\r\n']*}"
+}
+
 check_git_signing() {
     local program key signed=commit
     [[ $(git config --type=bool commit.gpgsign) == true ]] || signed=tag
@@ -124,6 +142,6 @@ try_git_hooks() {
         ! grep -qs PATH= "$(command git -C second rev-parse --path-format=absolute --git-path hooks)"/*; then
         check_path "A git hook" "$missing"
     else
-        note "a git hook refuses a trial commit or push ($(grep -v '^error: failed to push' hooks.log | tail -n 1 | cut -c -200))"
+        note "a git hook refuses a trial checkout, commit or push ($(grep -v '^error: failed to push' hooks.log | tail -n 1 | cut -c -200))"
     fi
 }
