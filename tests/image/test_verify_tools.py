@@ -196,7 +196,7 @@ def test_a_git_hook_a_host_block_and_a_key_file_are_judged_by_what_they_need(sli
         ("safe.directory ''", "does not trust /workspace"),
         ("branch.sort age", "unknown field name"),
         ("merge.conflictStyle zdiff", "merge.conflictstyle"),
-        ("grep.patternType regex", "grep.patterntype"),
+        ("clean.requireForce flase", "clean.requireforce"),
         ("core.sshCommand 'ssh -o StrictHostKeyCheking=no'", "Bad configuration option"),
     ],
 )

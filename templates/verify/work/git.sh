@@ -29,7 +29,7 @@ work_git() {
     git -C first commit --quiet --all --message Change
     git -C second pull --quiet
     git -C second push --quiet ../first HEAD:refs/heads/pushed
-    # Each of these reads settings that no other does, and stops at a bad value.
+    # git reads many settings only in the command that uses them, and stops there at a bad value.
     for command in log branch tag 'grep 42' 'restore file' 'merge HEAD' 'rebase HEAD' stash 'clean --dry-run'; do
         # shellcheck disable=SC2086 # It is a subcommand with its arguments.
         git -C first $command >/dev/null
