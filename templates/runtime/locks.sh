@@ -56,13 +56,14 @@ flock_as_owner() {
 
 # lock_exclusively FOLDER OWNER. Fails if the folder is in use. Closing descriptor 8 unlocks it.
 lock_exclusively() {
-    local status=0
+    local answer
     # `yes` prints once it has the lock, then blocks on the full pipe, and ends when the pipe closes.
-    exec 8< <(flock_as_owner "$1" "$2" --exclusive --wait 0.2 --conflict-exit-code "$kit_conflict" "$1" yes)
-    read -ru 8 _ && return
-    wait $! || status=$?
+    # Otherwise flock's status is printed, because on a busy machine `wait` may not know it.
+    exec 8< <(flock_as_owner "$1" "$2" --exclusive --wait 0.2 --conflict-exit-code "$kit_conflict" "$1" yes || echo $? 2>/dev/null)
+    read -ru 8 answer
+    [[ $answer != y ]] || return 0
     # Any other error means that the file system has no locks, unless the owner has just changed.
-    ((status != kit_conflict)) && [[ $(stat -c %u "$1") == "$2" ]]
+    [[ $answer != "$kit_conflict" && $(stat -c %u "$1") == "$2" ]]
 }
 
 wait_for_exclusive_lock_to_end() {

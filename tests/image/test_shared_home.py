@@ -27,6 +27,16 @@ def assert_refused(slim, *options, folder=HOME, owner=5000):
     assert result.stdout == ""
 
 
+def test_no_start_relies_on_the_exit_status_of_a_process_substitution(slim, containers_of):
+    """bash 5.2 loses it at times on a busy machine, and `wait` gives -1. Here it always does."""
+    losing = 'wait() { builtin wait "$@" || true; return 255; }'
+    busy = containers_of(slim.derive(f"RUN echo '{losing}' >>/usr/local/lib/imagekit/common.sh"))
+    home = f"-v={busy.volume()}:{HOME}"
+    first = busy.start("-e=PUID=5000", home)
+    assert_refused(busy, home)
+    assert as_agent(first, f"touch {HOME}/file; find {HOME} ! -uid 5000") == ""
+
+
 @pytest.mark.parametrize("target", [HOME, f"{HOME}/.codex"])
 @pytest.mark.parametrize("mode", ["755", "700"])
 def test_another_puid_is_refused_until_the_first_container_stops(slim, target, mode):
