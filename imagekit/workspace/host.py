@@ -66,11 +66,12 @@ def git_variables(repository: Repository, folder: Path, host: Mapping[str, str])
     if "GIT_AUTHOR_NAME" in variables:
         settings.append(("user.name", variables["GIT_AUTHOR_NAME"]))
         settings.append(("user.email", variables["GIT_AUTHOR_EMAIL"]))
-    for index, (key, value) in enumerate(settings):
-        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     if "GIT_DIR" in host:
         variables |= {"GIT_DIR": str(repository.git_dir), "GIT_WORK_TREE": str(repository.top)}
-    return variables | {"GIT_CONFIG_COUNT": str(len(settings))}
+    # `git -c` passes its settings on in this form. It leaves GIT_CONFIG_COUNT and its numbered
+    # variables to the image and the user.
+    escaped = (f"{key}={value}".replace("'", "'\\''") for key, value in settings)
+    return variables | {"GIT_CONFIG_PARAMETERS": " ".join(f"'{each}'" for each in escaped)}
 
 
 def at_host_paths(state: Mount) -> list[Mount]:

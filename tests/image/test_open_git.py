@@ -37,6 +37,17 @@ def test_git_works_from_a_sub_folder_of_every_layout_and_its_settings_are_read_o
         assert (top / "src/made").stat().st_uid == os.getuid()
 
 
+def test_the_images_own_git_variables_apply_beside_those_of_open(slim, containers_of, tmp_path):
+    own = "ENV GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=/etc/hooks"
+    host = host_that_opens(containers_of(slim.derive(own)), tmp_path)
+    name = "Ada O'Host = $HOME!"
+    git(host.project, "config", "user.name", name)
+    script = (
+        "git config core.hooksPath; git config gc.reflogExpire; git config --show-scope user.name"
+    )
+    assert host.sh(script).splitlines() == ["/etc/hooks", "never", f"command\t{name}"]
+
+
 def test_git_works_for_a_puid_that_does_not_own_the_repository(host, tmp_path):
     top = make_layouts(tmp_path)["linked"]
     run("chmod", "-R", "a+rwX", top.parent)
