@@ -88,6 +88,8 @@ class TerminalUI(Model):
     ready: str
     # If it shows that while it is still loading: texts of which it shows one afterwards.
     loaded: tuple[str, ...] = ()
+    # What it shows if it has crashed, where it then waits for an answer and does not end.
+    crashed: str | None = None
     arguments: tuple[Text, ...] = ()
     env: Mapping[str, Text] = {}
 
@@ -112,8 +114,11 @@ class Turn(Model):
     unset: tuple[str, ...] = ()
     settings_check: SettingsCheck | None = None
     subcommand: Subcommand | None = None
-    # Files that a headless run silently skips, unless they are valid JSON. `~` is the home.
-    json_files: tuple[str, ...] = ()
+    # Files that a headless run silently skips, unless they are valid JSON and, if they have any
+    # key, have those listed. `~` is the home.
+    json_files: Mapping[str, tuple[str, ...]] = {}
+    # Variables that name a file which the agent saves, though not in a turn; `*` is a wildcard.
+    saves_to: tuple[str, ...] = ()
     # The known values of each setting that the turn overrides, in the agent's files or variables.
     choices: Mapping[str, tuple[str, ...]] = {}
     # Settings and arguments that work in a turn but not in every container: a regular expression

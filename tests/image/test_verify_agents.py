@@ -145,7 +145,8 @@ def test_lost_defaults_and_what_cannot_be_run_get_a_note(full):
         " note: gemini may refuse its selectedType, which is none of gemini-api-key,"
         " oauth-personal, vertex-ai, compute-default-credentials, cloud-shell, gateway;"
         " note: a hook or server needs /opt/guard.sh, which cannot be run",
-        "aliases": "note: an interactive bash redefines gemini, which then fails",
+        "aliases": "note: an interactive bash redefines gemini, which then fails;"
+        " note: the alias opencode cannot run a subcommand such as `auth list`",
     }
 
 
@@ -266,7 +267,9 @@ def test_a_definition_through_which_no_turn_works_gets_a_note_and_so_does_a_keyr
     """
     notes = notes_of(report_of(full.derive(settings), status=0))
     expected = {
-        "aliases": "^note: .* claude.*absent.json[^;]*; note: .* codex.*workspace_write[^;]*$",
+        "aliases": "^note: .* claude.*absent.json[^;]*; note: .* codex.*workspace_write[^;]*;"
+        " note: the alias gemini cannot run a subcommand[^;]*;"
+        " note: the alias opencode cannot run a subcommand[^;]*$",
         "agents' settings": "codex keeps its login in a keyring",
     }
     require_matches(notes, expected)
@@ -330,7 +333,10 @@ def test_a_function_may_end_in_exec_ask_for_a_key_or_log_the_time(full):
         codex() { echo "$(date +%N) $(git diff --cached 2>&1)" >&2; command codex "$@"; }\nEOF
     """
     notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
-    assert notes == {"aliases": "note: the function gemini does not pass on a prompt unchanged"}
+    assert notes == {
+        "aliases": "note: the function claude cannot run a subcommand such as `auth status`;"
+        " note: the function gemini does not pass on a prompt unchanged"
+    }
 
 
 @pytest.mark.parametrize(
@@ -368,7 +374,41 @@ def test_a_recipes_subcommand_gives_the_answer_that_it_names(full, agent):
     assert re.search(subcommand.answer, result.stdout + result.stderr)
 
 
-def test_a_list_of_mcp_servers_that_claude_would_skip_fails(full):
-    servers = '{"mcpServers": {"a": {"command": "cat"},}}'
+@pytest.mark.parametrize(
+    ("servers", "cause"),
+    [
+        ('{"mcpServers": {"a": {"command": "cat"},}}', "is not valid JSON"),
+        ('{"servers": {"a": {"command": "cat"}}}', "lacks the key mcpServers"),
+    ],
+    ids=["comma", "key"],
+)
+def test_a_list_of_mcp_servers_that_claude_would_skip_fails(full, servers, cause):
     image = full.derive(f"COPY <<EOF /etc/claude-code/managed-mcp.json\n{servers}\nEOF")
-    require_failures(image, {"turn claude": "managed-mcp.json, which is not valid JSON"})
+    require_failures(image, {"turn claude": f"managed-mcp.json, which {cause}"})
+
+
+def test_a_file_that_a_variable_names_is_read_and_aiders_colours_are_drawn(full):
+    settings = """
+        RUN echo '{"provider": {"a": {"options": {"baseURL": "a.example/v1"}}}}' >/opt/team.json
+        ENV OPENCODE_CONFIG=/opt/team.json AIDER_USER_INPUT_COLOR=bright_green
+    """
+    expected = {
+        "agents' settings": "baseURL in /opt/team.json: expected an address",
+        "turn aider": "(?s)terminal UI crashed.*Wrong color format",
+    }
+    require_failures(full.derive(settings), expected)
+
+
+def test_variables_that_only_a_person_at_the_terminal_would_meet_get_notes(full):
+    settings = """
+        RUN echo {} >/etc/trusted.json
+        ENV GEMINI_CLI_TRUSTED_FOLDERS_PATH=/etc/trusted.json GEMINI_DEFAULT_AUTH_TYPE=api-key
+        ENV AIDER_INPUT_HISTORY_FILE=/var/log/aider/input AIDER_CHAT_HISTORY_FILE=/tmp/aider/chat
+    """
+    notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
+    expected = (
+        "^note: aider saves the file in AIDER_INPUT_HISTORY_FILE, .*"
+        "gemini saves the file in GEMINI_CLI_TRUSTED_FOLDERS_PATH, .*"
+        "gemini may refuse its GEMINI_DEFAULT_AUTH_TYPE"
+    )
+    require_matches(notes, {"variables": expected})

@@ -368,6 +368,26 @@ def test_an_enter_hook_must_work_twice_with_a_key(tmp_path, branch, causes):
     require_failures(with_hooks(tmp_path, None, enter=script), causes)
 
 
+@pytest.mark.parametrize(
+    ("agent", "file", "line"),
+    [
+        ("aider", ".aider.conf.yml", "openai-api-base: {}llm.example/v1 # ours"),
+        ("gemini", ".gemini/.env", "export GOOGLE_GEMINI_BASE_URL={}llm.example"),
+    ],
+    ids=["yaml", "env"],
+)
+def test_an_address_without_quotes_in_the_home_must_be_a_url(tmp_path, agent, file, line):
+    def writing(scheme):
+        enter = (
+            f"mkdir -p ~/.gemini; printf '# The proxy\\r\\n{line.format(scheme)}\\r\\n' >~/{file}"
+        )
+        return with_hooks(tmp_path, agent, enter=enter)
+
+    expected = {"agents' settings": f"in {contract.HOME}/{file}: expected an address"}
+    require_matches(failures(writing(""), "--quick"), expected)
+    assert notes_of(report_of(writing("https://"), "--quick", status=0)) == {}
+
+
 def test_an_enter_hook_must_not_append_to_settings_that_a_headless_agent_skips(tmp_path):
     enter = "mkdir -p ~/.claude; echo {} >>~/.claude/settings.json"
     cause = "it ignores ~/.claude/settings.json, which is not valid JSON"

@@ -211,10 +211,16 @@ def test_a_checkout_hook_and_the_settings_of_gits_transports_are_tried(slim):
     require_failures(image, {"git works": "must have colons.*ssh refuses.*ture.*direnv"})
 
 
+def test_a_transport_that_git_may_not_use_or_whose_settings_are_missing_gets_a_note(slim):
+    image = slim.derive('ENV GIT_ALLOW_PROTOCOL=file GIT_SSH_COMMAND="ssh -F /mounted/config"')
+    expected = {"git works": "keeps git from using https.*/mounted/config: No such file"}
+    require_matches(notes_of(report_of(image, status=0)), expected)
+
+
 def test_a_closed_home_gets_a_note_since_it_would_hide_a_repository_below_it(slim):
     settings = """
         RUN /usr/sbin/useradd -m runner && mkdir /home/open
-        ENV GIT_SSH_COMMAND="ssh -F /mounted/config -o StrictHostKeyChecking=accept-new"
+        ENV GIT_SSH_COMMAND="ssh -i /mounted/key -o StrictHostKeyChecking=accept-new"
     """
     notes = notes_of(report_of(slim.derive(settings), status=0))
     require_matches(notes, {"folders": "`chmod o[+]x`.* below /home/runner$"})

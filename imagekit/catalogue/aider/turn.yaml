@@ -47,6 +47,7 @@ settings_check:
   arguments: [--exit, --model=gpt-4o, --no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]
   fault: Invalid (--set-env|--api-key|alias) format
   only_with: [AIDER_SET_ENV, AIDER_API_KEY, AIDER_ALIAS]
+saves_to: [AIDER_*_HISTORY_FILE, AIDER_ANALYTICS_LOG]
 edit: |
   $file
   ```
@@ -55,4 +56,7 @@ edit: |
 stored_login: OPENAI_API_KEY=$key
 ui:
   ready: Repo-map
-  arguments: [--no-git, --no-pretty, --no-analytics, --no-show-release-notes, --no-show-model-warnings]
+  # It reads its colours as it draws the prompt. The first text turns on bracketed paste for that.
+  loaded: ["\e[?2004h", "\n> "]
+  crashed: Please consider reporting this bug
+  arguments: [--no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]

@@ -30,7 +30,9 @@ settings_check:
   fault: Invalid ANTHROPIC_CUSTOM_HEADERS
   only_with: [ANTHROPIC_CUSTOM_HEADERS]
 subcommand: {arguments: [auth, status], answer: loggedIn}
-json_files: [~/.claude/settings.json, /etc/claude-code/managed-mcp.json]
+json_files:
+  ~/.claude/settings.json: []
+  /etc/claude-code/managed-mcp.json: [mcpServers]
 cautions:
   # Not where a rule such as `Bash(claude FLAG:*)` names the flag.
   bypassPermissions|-dangerously-skip-permissions(?![:*)]):

@@ -26,8 +26,10 @@ unset:
   - GEMINI_DEFAULT_AUTH_TYPE
   - GEMINI_MODEL
 choices:
-  selectedType:
+  selectedType: &ways_to_log_in
     [gemini-api-key, oauth-personal, vertex-ai, compute-default-credentials, cloud-shell, gateway]
+  GEMINI_DEFAULT_AUTH_TYPE: *ways_to_log_in
+saves_to: [GEMINI_CLI_TRUSTED_FOLDERS_PATH]
 subcommand: {arguments: [mcp, list], answer: (No|Configured) MCP servers}
 calls:
   - {name: run_shell_command, arguments: {command: $command}}

@@ -10,9 +10,16 @@ from fnmatch import fnmatchcase
 import pytest
 
 from imagekit import catalogue, contract
-from imagekit.catalogue.turn import Turn, read_turn
+from imagekit.catalogue.turn import Turn
 from imagekit.verify.suite.failures import fail
-from imagekit.verify.suite.settings import settings_folders, variables_of
+from imagekit.verify.suite.settings import (
+    IS_SETTINGS,
+    is_an_agents,
+    recipes_in,
+    settings_files,
+    settings_folders,
+    variables_of,
+)
 from imagekit.verify.suite.subject import Subject
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
@@ -31,13 +38,13 @@ _PRINT_MISSING = """for each; do case $each in
 */*) test -x $each ;;
 *) command -v $each >/dev/null ;;
 esac || echo $each; done"""
+_CAN_WRITE = 'path=$0; until test -e "$path"; do path=$(dirname "$path"); done; test -w "$path"'
 # A setting that is turned off, in TOML or in JSON.
 _TURNED_OFF = re.compile(r'(\w+)"?\s*[=:]\s*false')
 # Tools and shells silently skip such a file if they cannot read it.
 _SETTINGS_FILES = (
     "/etc/{,xdg/pip/}pip.conf /usr/local/etc/npmrc /etc/{profile,profile.d,bash.bashrc}"
 )
-_IS_SETTINGS = re.compile(r"\.(toml|jsonc?)$")
 _FIND_OTHER_CLOSED_FILES = (
     *("find", "/etc", "/opt", "/usr/local", "-path", contract.AGENTS_FOLDER, "-prune", "-o"),
     *("!", "-type", "l", "!", "-readable", "-print", "-prune"),
@@ -71,21 +78,22 @@ def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
     for name, value in variables_of(subject):
         if _is_a_providers_address(subject, name):
             _require_address(subject, name, value.strip())
-        elif _is_an_agents(subject, name):
+        elif is_an_agents(subject, name):
             _require_addresses_in(subject, name, value)
             notes += _doubtful_settings(subject, name, value)
+            notes += _doubts_of_a_saved_file(subject, name, value)
         notes += _doubts(subject, name, value) if value else ()
     return "; ".join(f"note: {note}" for note in dict.fromkeys(notes))
 
 
 @pytest.mark.clause("agents' settings")
 def check_the_agents_settings_files(subject: Subject) -> str:
-    if not _recipes(subject):
+    if not recipes_in(subject):
         pytest.skip("no agent has a turn")
-    in_variables = (value for name, value in variables_of(subject) if _is_an_agents(subject, name))
+    in_variables = (value for name, value in variables_of(subject) if is_an_agents(subject, name))
     programs = {program for value in in_variables for program in _programs_in(value)}
     notes: list[str] = []
-    for path, settings in _settings_files(subject):
+    for path, settings in settings_files(subject):
         _require_addresses_in(subject, path, settings)
         for mistake in _mistakes_in(subject, path, settings):
             if not subject.is_from_first_release:
@@ -103,9 +111,10 @@ def check_the_agents_settings_files(subject: Subject) -> str:
 
 @pytest.mark.clause("settings are readable")
 def check_the_agent_user_can_read_the_settings(subject: Subject) -> str:
-    find = f"find {_SETTINGS_FILES} {settings_folders(_recipes(subject))} ! -readable -print -prune"
+    folders = settings_folders(recipes_in(subject))
+    find = f"find {_SETTINGS_FILES} {folders} ! -readable -print -prune"
     closed = subject.as_agent("bash", "-c", find).stdout.splitlines()
-    if any(map(_IS_SETTINGS.search, closed)) and not subject.is_from_first_release:
+    if any(map(IS_SETTINGS.search, closed)) and not subject.is_from_first_release:
         fail("the agents' settings", "files that the agent user can read", ", ".join(closed))
     if subject.is_customized:
         closed += subject.as_agent(*_FIND_OTHER_CLOSED_FILES).stdout.splitlines()
@@ -115,34 +124,16 @@ def check_the_agent_user_can_read_the_settings(subject: Subject) -> str:
     return f"note: the agent user cannot read {shown}, which then has no effect" if names else ""
 
 
-def _is_an_agents(subject: Subject, variable: str) -> bool:
-    return variable.startswith(tuple(f"{agent.upper()}_" for agent in subject.manifest.agents))
-
-
-def _settings_files(subject: Subject) -> Iterator[tuple[str, str]]:
-    """The path and the text of each in the image, and of each that a hook puts in the home."""
-    places = [(subject.files, settings_folders(_recipes(subject)))]
-    if "enter" in subject.manifest.hooks:
-        # For bash. They are such as ~/.codex and ~/.config/opencode.
-        folders = " ".join(f"{contract.HOME}/.{{,config/}}{name}" for name in _recipes(subject))
-        # The turns write settings of their own into the home of the shared container.
-        places.append((subject.host(subject.start()), folders))
-    for host, folders in places:
-        find = f"find -L {folders} -maxdepth 1 -type f"
-        for path in filter(_IS_SETTINGS.search, host.run("bash -c %s", find).stdout.splitlines()):
-            yield path, host.file(path).content.decode(errors="replace")
-
-
 def _lost_defaults(subject: Subject, path: str, settings: str) -> list[str]:
     """What the kit's file at `path` turns off, and a team's file in its place does not mention."""
-    shipped = (catalogue.agents()[name].folder / path.lstrip("/") for name in _recipes(subject))
+    shipped = (catalogue.agents()[name].folder / path.lstrip("/") for name in recipes_in(subject))
     defaults = "".join(file.read_text() for file in shipped if file.is_file())
     return [name for name in _TURNED_OFF.findall(defaults) if name not in settings]
 
 
 def _recipes_for(subject: Subject, place: str) -> Iterator[tuple[str, Turn]]:
     """Of the agents that read the file or the variable `place`."""
-    for agent, turn in _recipes(subject).items():
+    for agent, turn in recipes_in(subject).items():
         if re.search(rf"/\.?{agent}[/-]|^{agent.upper()}_", place):
             yield agent, turn
 
@@ -158,9 +149,18 @@ def _doubtful_settings(subject: Subject, place: str, settings: str) -> Iterator[
     """Of a file or a variable. An unknown choice is no failure: a later version may know it."""
     for agent, turn in _recipes_for(subject, place):
         yield from (f"{agent} {note}" for note in turn.cautions_about(settings))
-        for name, value in _SETTING.findall(settings):
-            if (known := turn.choices.get(name)) and value not in known:
+        # A variable may itself be such a choice.
+        for name, value in (*_SETTING.findall(settings), (place, settings)):
+            if settings and (known := turn.choices.get(name)) and value not in known:
                 yield f"{agent} may refuse its {name}, which is none of {', '.join(known)}"
+
+
+def _doubts_of_a_saved_file(subject: Subject, name: str, path: str) -> Iterator[str]:
+    """It is no failure, because the user may mount a folder there."""
+    for agent, turn in _recipes_for(subject, name):
+        is_saved = path.startswith("/") and any(fnmatchcase(name, each) for each in turn.saves_to)
+        if is_saved and subject.as_agent("sh", "-c", _CAN_WRITE, path).returncode:
+            yield f"{agent} saves the file in {name}, which the agent user cannot write"
 
 
 def _programs_in(settings: str) -> Iterator[str]:
@@ -170,24 +170,16 @@ def _programs_in(settings: str) -> Iterator[str]:
             yield from _PROGRAM.findall(value)
 
 
-def _recipes(subject: Subject) -> dict[str, Turn]:
-    def read() -> dict[str, Turn]:
-        baked = (a for a in catalogue.agents().values() if a.name in subject.manifest.agents)
-        return {agent.name: turn for agent in baked if (turn := read_turn(agent))}
-
-    return subject.once("recipes", read)
-
-
 def _is_unset(subject: Subject, variable: str) -> bool:
     """Whether a turn runs without it."""
-    recipes = _recipes(subject).values()
+    recipes = recipes_in(subject).values()
     return any(fnmatchcase(variable, pattern) for turn in recipes for pattern in turn.unset)
 
 
 def _is_a_providers_address(subject: Subject, variable: str) -> bool:
     return bool(_NAMES_AN_ADDRESS.fullmatch(variable)) and any(
         fnmatchcase(variable, pattern)
-        for turn in _recipes(subject).values()
+        for turn in recipes_in(subject).values()
         for provider in turn.providers.values()
         for pattern in (*turn.unset, *provider.env)
     )
@@ -196,7 +188,7 @@ def _is_a_providers_address(subject: Subject, variable: str) -> bool:
 def _require_address(subject: Subject, name: str, value: str) -> None:
     if value and not _ADDRESS.fullmatch(value):
         fail(name, _EXPECTED, "other text")
-    for agent, turn in _recipes(subject).items():
+    for agent, turn in recipes_in(subject).items():
         if not value and name in turn.never_empty:
             fail(name, f"{_EXPECTED}, or no such variable", f"an empty one, which {agent} refuses")
 

@@ -1,9 +1,22 @@
-"""Where an image keeps its settings: in variables, and in its agents' folders."""
+"""Where an image keeps its settings: in variables, and in its agents' files."""
 
-from collections.abc import Iterable
+import re
+import shlex
+from collections.abc import Iterable, Iterator
 
+from testinfra.host import Host
+
+from imagekit import catalogue, contract
+from imagekit.catalogue.turn import Turn, read_turn
 from imagekit.verify.suite.shells import shell_variables
 from imagekit.verify.suite.subject import Subject
+
+IS_SETTINGS = re.compile(r"\.(toml|jsonc?)$")
+# In these, a value needs no quotes.
+_IS_PLAIN = re.compile(r"\.(env|ya?ml)$")
+_PLAIN_SETTING = re.compile(
+    r"""(?m)^[ \t]*(?:export +|- +)?([\w-]+)[ \t]*[=:][ \t]*["']?([^\s"'#]*)"""
+)
 
 
 def variables_of(subject: Subject) -> list[tuple[str, str]]:
@@ -13,6 +26,52 @@ def variables_of(subject: Subject) -> list[tuple[str, str]]:
     return sorted({(name, value) for name, _, value in entries})
 
 
+def is_an_agents(subject: Subject, variable: str) -> bool:
+    return variable.startswith(tuple(f"{agent.upper()}_" for agent in subject.manifest.agents))
+
+
+def recipes_in(subject: Subject) -> dict[str, Turn]:
+    """By agent, for those of the image that have one."""
+
+    def read() -> dict[str, Turn]:
+        baked = (a for a in catalogue.agents().values() if a.name in subject.manifest.agents)
+        return {agent.name: turn for agent in baked if (turn := read_turn(agent))}
+
+    return subject.once("recipes", read)
+
+
 def settings_folders(agents: Iterable[str]) -> str:
     """For bash. They are such as /etc/codex and /etc/claude-code/managed-settings.d."""
     return " ".join(f"/etc/{name}{{,-*}}{{,/*.d}}" for name in agents)
+
+
+def settings_files(subject: Subject) -> Iterator[tuple[str, str]]:
+    """The path and the text of each in the image, and of each that a hook puts in the home."""
+    agents = recipes_in(subject)
+    named = (
+        shlex.quote(path)
+        for name, path in variables_of(subject)
+        if is_an_agents(subject, name) and path.startswith("/") and _is_read(path)
+    )
+    yield from _read(subject.files, " ".join([settings_folders(agents), *named]))
+    if "enter" in subject.manifest.hooks:
+        # For bash. They are such as ~/.codex, ~/.config/opencode and ~/.aider.conf.yml.
+        places = (f"{contract.HOME}/.{{{name},config/{name},{name}.conf.yml}}" for name in agents)
+        # The turns write settings of their own into the home of the shared container.
+        with subject.started() as container:
+            yield from _read(subject.host(container), " ".join(places))
+
+
+def _is_read(path: str) -> bool:
+    return bool(IS_SETTINGS.search(path) or _IS_PLAIN.search(path))
+
+
+def _read(host: Host, places: str) -> Iterator[tuple[str, str]]:
+    """A plain file's settings come back as NAME="VALUE", with the names that variables have."""
+    found = host.run("bash -c %s", f"find -L {places} -maxdepth 1 -type f").stdout.splitlines()
+    for path in filter(_is_read, dict.fromkeys(found)):
+        text = host.file(path).content.decode("utf-8-sig", errors="replace")
+        if _IS_PLAIN.search(path):
+            pairs = _PLAIN_SETTING.findall(text)
+            text = "\n".join(f'{name.upper().replace("-", "_")}="{value}"' for name, value in pairs)
+        yield path, text

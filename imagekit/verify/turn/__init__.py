@@ -77,7 +77,7 @@ def turn_command(
         ui=ui,
         commands=commands,
         dummy_key=dummy_key,
-        json_files=turn.json_files,
+        json_files=dict(turn.json_files),
     )
     python = _python_command(wire_formats, mock_provider, terminal, everyday, program=driver)
     return [*python, json.dumps(asdict(plan))]

@@ -15,7 +15,7 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from string import Template
@@ -56,7 +56,7 @@ class Plan:
     ui: Json | None = None
     commands: str | None = None
     dummy_key: str | None = None
-    json_files: Sequence[str] = ()
+    json_files: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -203,12 +203,15 @@ def find_settings_fault(plan: Plan, root: Path) -> str | None:
 
 
 def find_malformed_file(plan: Plan) -> str | None:
-    for name in plan.json_files:
+    for name, keys in plan.json_files.items():
         try:
-            with suppress(FileNotFoundError):
-                json.loads(Path(name).expanduser().read_bytes().strip() or "{}")
+            settings = json.loads(Path(name).expanduser().read_bytes().strip() or "{}")
+        except FileNotFoundError:
+            continue
         except ValueError as error:
             return f"it ignores {name}, which is not valid JSON: {error}"
+        if settings and (missing := [key for key in keys if key not in settings]):
+            return f"it ignores {name}, which lacks the key {missing[0]}"
     return None
 
 
@@ -262,8 +265,8 @@ def run_turn(plan: Plan, root: Path) -> Evidence:
         # With this variable, an image says that it needs no UI.
         env.pop("CI", None)
         command = fill(plan.ui["command"], placeholders)
-        ready, loaded = plan.ui["ready"], plan.ui["loaded"]
-        ui_fault, printed = try_ui(command, env, work, ready, plan.time_limit, loaded)
+        ready, loaded, crashed = plan.ui["ready"], plan.ui["loaded"], plan.ui["crashed"]
+        ui_fault, printed = try_ui(command, env, work, ready, plan.time_limit, loaded, crashed)
     (root / "output").write_text(printed, encoding="utf-8")
     return replace(seen, ui_fault=ui_fault)
 

@@ -93,14 +93,18 @@ check_git_programs() {
 
 check_git_transports() {
     local ssh complaint
-    [[ ${GIT_ALLOW_PROTOCOL-} != *[,\;\ ]* ]] || fault "GIT_ALLOW_PROTOCOL must have colons between its protocols"
+    case :${GIT_ALLOW_PROTOCOL-https}: in
+    *[,\;\ ]*) fault "GIT_ALLOW_PROTOCOL must have colons between its protocols" ;;
+    *:https:*) ;;
+    *) note "GIT_ALLOW_PROTOCOL keeps git from using https" ;;
+    esac
     ssh=${GIT_SSH_COMMAND:-$(git config --default='' core.sshCommand)}
-    # The user may yet set a variable, or mount a file, that the options name.
+    # The user may yet set a variable that the options name.
     [[ $ssh =~ ^(/usr/bin/)?ssh\ ([^$]*)$ ]] || return 0
     # With -G, ssh reads its options and makes no connection.
-    complaint=$(sh -c "/usr/bin/ssh -G -T ${BASH_REMATCH[2]} localhost" 2>&1 >/dev/null) ||
-        [[ $complaint == *"No such file"* ]] ||
-        fault "ssh refuses the options that git gives it: ${complaint%%[$'\r\n']*}"
+    complaint=$(sh -c "/usr/bin/ssh -G -T ${BASH_REMATCH[2]} localhost" 2>&1 >/dev/null) && return
+    complaint="ssh refuses the options that git gives it: $(tr -d '\r' <<<"$complaint" | grep -v -m 1 '^Warning')"
+    if [[ $complaint == *"No such file"* ]]; then note "$complaint"; else fault "$complaint"; fi
 }
 
 check_git_signing() {
