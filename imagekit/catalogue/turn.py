@@ -88,8 +88,8 @@ class TerminalUI(Model):
     ready: str
     # If it shows that while it is still loading: texts of which it shows one afterwards.
     loaded: tuple[str, ...] = ()
-    # What it shows if it has crashed, where it then waits for an answer and does not end.
-    crashed: str | None = None
+    # Texts of which it shows one if it has given up, where it asks a last question before it ends.
+    crashed: tuple[str, ...] = ()
     arguments: tuple[Text, ...] = ()
     env: Mapping[str, Text] = {}
 

@@ -53,7 +53,12 @@ def time_zone(setting: str) -> str | None:
     return None
 
 
-def git_variables(repository: Repository, folder: Path, host: Mapping[str, str]) -> dict[str, str]:
+def git_variables(
+    repository: Repository, folder: Path, host: Mapping[str, str], image: Mapping[str, str]
+) -> dict[str, str]:
+    """`host` and `image` are their variables. The numbered settings follow the image's own."""
+    count = image.get("GIT_CONFIG_COUNT", "")
+    first = int(count) if count.isdecimal() else 0
     variables = identity(folder)
     settings = [
         # The container's user may not be the owner, as with `-e PUID` or Docker Desktop.
@@ -66,12 +71,11 @@ def git_variables(repository: Repository, folder: Path, host: Mapping[str, str])
     if "GIT_AUTHOR_NAME" in variables:
         settings.append(("user.name", variables["GIT_AUTHOR_NAME"]))
         settings.append(("user.email", variables["GIT_AUTHOR_EMAIL"]))
+    for index, (key, value) in enumerate(settings, first):
+        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     if "GIT_DIR" in host:
         variables |= {"GIT_DIR": str(repository.git_dir), "GIT_WORK_TREE": str(repository.top)}
-    # `git -c` passes its settings on in this form. It leaves GIT_CONFIG_COUNT and its numbered
-    # variables to the image and the user.
-    escaped = (f"{key}={value}".replace("'", "'\\''") for key, value in settings)
-    return variables | {"GIT_CONFIG_PARAMETERS": " ".join(f"'{each}'" for each in escaped)}
+    return variables | {"GIT_CONFIG_COUNT": str(first + len(settings))}
 
 
 def at_host_paths(state: Mount) -> list[Mount]:

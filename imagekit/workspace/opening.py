@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 from imagekit import catalogue
 from imagekit.container import IdMethod, Ids, Mount, Tmpfs
 from imagekit.engine import Engine
-from imagekit.errors import InputError
+from imagekit.errors import ImagekitError, InputError
 from imagekit.files import user_folder
 from imagekit.launch import labels
 from imagekit.launch.mounts import current_folder, distinct, mount_in_place
@@ -164,7 +165,9 @@ def _removed_lock(store: Store, recipe: Recipe) -> list[Subject]:
 def _in_place(engine: Engine, request: RunRequest, repository: Repository) -> RunRequest:
     """The request with everything that makes the container look like this host."""
     folder = current_folder()
-    variables = host.appearance(os.environ) | host.git_variables(repository, folder, os.environ)
+    of_image = _variables_of(engine, request.image)
+    variables = host.appearance(os.environ)
+    variables |= host.git_variables(repository, folder, os.environ, of_image)
     request = replace(
         request,
         start_in=str(folder),
@@ -188,6 +191,14 @@ def _in_place(engine: Engine, request: RunRequest, repository: Repository) -> Ru
     if is_below_root and _container_ids(engine, request).uid != 0:
         request = replace(request, mounts=[*request.mounts, Tmpfs("/root", mode="755")])
     return request
+
+
+def _variables_of(engine: Engine, image: str) -> Mapping[str, str]:
+    """There are none until the image is pulled. The launch reports an engine's error."""
+    with suppress(ImagekitError):
+        if found := engine.own_image(image):
+            return found.env
+    return {}
 
 
 def _with_mounts(request: RunRequest, mounts: Sequence[Mount]) -> RunRequest:

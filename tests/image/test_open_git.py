@@ -40,12 +40,13 @@ def test_git_works_from_a_sub_folder_of_every_layout_and_its_settings_are_read_o
 def test_the_images_own_git_variables_apply_beside_those_of_open(slim, containers_of, tmp_path):
     own = "ENV GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=/etc/hooks"
     host = host_that_opens(containers_of(slim.derive(own)), tmp_path)
-    name = "Ada O'Host = $HOME!"
-    git(host.project, "config", "user.name", name)
-    script = (
-        "git config core.hooksPath; git config gc.reflogExpire; git config --show-scope user.name"
-    )
-    assert host.sh(script).splitlines() == ["/etc/hooks", "never", f"command\t{name}"]
+    script = "git config core.hooksPath; git config gc.reflogExpire; git config user.name"
+    assert host.sh(script).splitlines() == ["/etc/hooks", "never", "Ada Host"]
+
+
+def test_a_users_own_git_variables_outrank_those_of_open(host):
+    own = ("-eGIT_CONFIG_COUNT=1", "-eGIT_CONFIG_KEY_0=user.name", "-eGIT_CONFIG_VALUE_0=Bot")
+    assert host.sh("git config user.name", *own) == "Bot"
 
 
 def test_git_works_for_a_puid_that_does_not_own_the_repository(host, tmp_path):

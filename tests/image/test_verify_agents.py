@@ -399,6 +399,17 @@ def test_a_file_that_a_variable_names_is_read_and_aiders_colours_are_drawn(full)
     require_failures(full.derive(settings), expected)
 
 
+def test_an_edit_format_that_the_turn_overrides_fails_and_other_files_are_no_settings(full):
+    settings = r"""
+        RUN printf -- '- name: gpt-4o\n  edit_format: unified-diff\n' >/etc/models.yml
+        RUN echo '{"compilerOptions": {"baseUrl": "."}}' >/etc/tsconfig.json
+        RUN echo 'export ANTHROPIC_BASE_URL="$(cat /etc/url)"' >/etc/claude.env
+        ENV AIDER_MODEL_SETTINGS_FILE=/etc/models.yml AIDER_READ=/etc/tsconfig.json
+        ENV CLAUDE_ENV_FILE=/etc/claude.env
+    """
+    require_failures(full.derive(settings), {"turn aider": "Unknown edit format unified-diff"})
+
+
 def test_variables_that_only_a_person_at_the_terminal_would_meet_get_notes(full):
     settings = """
         RUN echo {} >/etc/trusted.json

@@ -388,6 +388,12 @@ def test_an_address_without_quotes_in_the_home_must_be_a_url(tmp_path, agent, fi
     assert notes_of(report_of(writing("https://"), "--quick", status=0)) == {}
 
 
+def test_an_address_that_a_hook_builds_from_a_variable_gets_a_note(tmp_path):
+    enter = 'echo "openai-api-base: ${LLM_PROXY-}/v1" >~/.aider.conf.yml'
+    report = report_of(with_hooks(tmp_path, "aider", enter=enter), "--quick", status=0)
+    require_matches(notes_of(report), {"agents' settings": "OPENAI_API_BASE in .* lacks its host"})
+
+
 def test_an_enter_hook_must_not_append_to_settings_that_a_headless_agent_skips(tmp_path):
     enter = "mkdir -p ~/.claude; echo {} >>~/.claude/settings.json"
     cause = "it ignores ~/.claude/settings.json, which is not valid JSON"

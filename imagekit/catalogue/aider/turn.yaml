@@ -58,5 +58,5 @@ ui:
   ready: Repo-map
   # It reads its colours as it draws the prompt. The first text turns on bracketed paste for that.
   loaded: ["\e[?2004h", "\n> "]
-  crashed: Please consider reporting this bug
+  crashed: [Please consider reporting this bug, Unknown edit format]
   arguments: [--no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]

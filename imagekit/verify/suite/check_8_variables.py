@@ -55,8 +55,10 @@ _FOR_ROOT_ALONE = re.compile(
 )
 _MOST_SHOWN = 5
 _ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
-# The ways in which opencode, gemini and qwen take a setting from a variable or a file.
-_REFERENCE = re.compile(r"\{(env|file):|\$[{\w]")
+# The ways in which opencode, gemini, qwen and a shell take a setting from elsewhere.
+_REFERENCE = re.compile(r"\{(env|file):|\$[{(\w]|`")
+# What is left of an address that a hook builds from a variable, if that is unset.
+_LACKS_ITS_HOST = re.compile(r"(https?://)?([:/]|$)")
 _ADDRESS = re.compile(
     r"""(?ix) https?:// ([^\s/@]+@)? ([\w.-]+|\[[\da-f:.]+\]) (:\d{1,5})? (/[^\s"'$]*)?"""
 )
@@ -79,7 +81,7 @@ def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
         if _is_a_providers_address(subject, name):
             _require_address(subject, name, value.strip())
         elif is_an_agents(subject, name):
-            _require_addresses_in(subject, name, value)
+            notes += _check_addresses_in(subject, name, value)
             notes += _doubtful_settings(subject, name, value)
             notes += _doubts_of_a_saved_file(subject, name, value)
         notes += _doubts(subject, name, value) if value else ()
@@ -94,7 +96,7 @@ def check_the_agents_settings_files(subject: Subject) -> str:
     programs = {program for value in in_variables for program in _programs_in(value)}
     notes: list[str] = []
     for path, settings in settings_files(subject):
-        _require_addresses_in(subject, path, settings)
+        notes += (f"note: {doubt}" for doubt in _check_addresses_in(subject, path, settings))
         for mistake in _mistakes_in(subject, path, settings):
             if not subject.is_from_first_release:
                 fail(path, "settings that take effect", mistake)
@@ -193,11 +195,15 @@ def _require_address(subject: Subject, name: str, value: str) -> None:
             fail(name, f"{_EXPECTED}, or no such variable", f"an empty one, which {agent} refuses")
 
 
-def _require_addresses_in(subject: Subject, place: str, settings: str) -> None:
+def _check_addresses_in(subject: Subject, place: str, settings: str) -> Iterator[str]:
+    """It fails for one that is no URL, and yields those that may become one at a real start."""
     for name, value in _SETTING.findall(settings):
         is_address = name in _ADDRESS_KEYS or _is_a_providers_address(subject, name)
-        if is_address and value and not _ADDRESS.fullmatch(value) and not _REFERENCE.search(value):
+        if not is_address or not value or _ADDRESS.fullmatch(value) or _REFERENCE.search(value):
+            continue
+        if not (place.startswith(contract.HOME) and _LACKS_ITS_HOST.match(value)):
             fail(f"{name} in {place}", _EXPECTED, "other text")
+        yield f"{name} in {place} lacks its host, so the enter hook may need a variable"
 
 
 def _doubts(subject: Subject, name: str, value: str) -> Iterator[str]:

@@ -12,6 +12,8 @@ from imagekit.verify.suite.shells import shell_variables
 from imagekit.verify.suite.subject import Subject
 
 IS_SETTINGS = re.compile(r"\.(toml|jsonc?)$")
+# Another variable may name a project's file for the agent to read, as AIDER_READ does.
+_NAMES_SETTINGS = re.compile(r"_(CONFIG|SETTINGS|DEFAULTS|ENV_FILE)")
 # In these, a value needs no quotes.
 _IS_PLAIN = re.compile(r"\.(env|ya?ml)$")
 _PLAIN_SETTING = re.compile(
@@ -51,7 +53,8 @@ def settings_files(subject: Subject) -> Iterator[tuple[str, str]]:
     named = (
         shlex.quote(path)
         for name, path in variables_of(subject)
-        if is_an_agents(subject, name) and path.startswith("/") and _is_read(path)
+        if is_an_agents(subject, name) and _NAMES_SETTINGS.search(name)
+        if path.startswith("/") and _is_read(path)
     )
     yield from _read(subject.files, " ".join([settings_folders(agents), *named]))
     if "enter" in subject.manifest.hooks:

@@ -28,7 +28,7 @@ def try_ui(
     ready: str,
     time_limit: float,
     loaded: Sequence[str] = (),
-    crashed: str | None = None,
+    crashed: Sequence[str] = (),
 ) -> tuple[str | None, str]:
     """Why the UI failed, if it did, and what it printed. A recipe's `ui` has the texts."""
     keyboard, screen = os.openpty()
@@ -43,11 +43,11 @@ def try_ui(
     )
     try:
         texts, steady = (loaded, _LOADING_SECONDS) if loaded else ([ready], _STEADY_SECONDS)
-        texts = [*texts, crashed] if crashed else texts
+        texts = [*texts, *crashed]
         printed = _watch(agent, keyboard, texts, steady, time_limit).decode(errors="replace")
         if agent.poll() is not None:
             return f"its terminal UI ended at once (exit status {agent.returncode})", printed
-        if crashed and crashed in printed:
+        if any(text in printed for text in crashed):
             return "its terminal UI crashed", printed
         if not printed.strip():
             return f"its terminal UI showed nothing in {time_limit:g} seconds", printed
