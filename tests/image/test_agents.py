@@ -85,6 +85,18 @@ def test_codexs_ui_keeps_a_provider_that_the_image_chose(full, name, config):
     assert {tuple(sent["credentials"]) for sent in provider.take_requests()} == {("dummy-key",)}
 
 
+@pytest.mark.slow
+def test_gemini_forgets_the_launchers_choice_only_until_it_is_started_again(full):
+    start = ("docker", "exec", "-it", full.start("-e=GEMINI_API_KEY=dummy-key"), "gemini")
+    with terminal(*start) as screen:
+        screen.wait_for("Trust folder")
+        screen.press(ENTER)
+        screen.wait_for("How would you like to authenticate")
+    with terminal(*start) as screen:
+        screen.wait_for(RECIPES["gemini"].ui.ready)
+        assert "authenticate" not in screen.text
+
+
 def test_gemini_keeps_a_way_to_log_in_that_the_image_chose(full):
     container = full.start("-e=GEMINI_API_KEY=dummy-key")
     defaults = '{"security": {"auth": {"selectedType": "vertex-ai"}}}'
