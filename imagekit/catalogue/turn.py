@@ -74,10 +74,10 @@ class SettingsCheck(Model):
 
 
 class Subcommand(Model):
-    """One that needs no network. If the agent logs in by a subcommand, it is that one's sibling."""
+    """A subcommand that needs no network, such as `login status`, to try through a team's hook."""
 
     arguments: tuple[str, ...]
-    # A regular expression for what it prints, with a login or without. Its status may tell which.
+    # A regular expression for what it prints, logged in or not. Its exit status is ignored.
     answer: str
 
 
@@ -88,7 +88,7 @@ class TerminalUI(Model):
     ready: str
     # If it shows that while it is still loading: texts of which it shows one afterwards.
     loaded: tuple[str, ...] = ()
-    # Texts of which it shows one if it has given up, where it asks a last question before it ends.
+    # Texts that mean it has crashed. They are for an agent that then waits for an answer.
     crashed: tuple[str, ...] = ()
     arguments: tuple[Text, ...] = ()
     env: Mapping[str, Text] = {}

@@ -56,7 +56,7 @@ def time_zone(setting: str) -> str | None:
 def git_variables(
     repository: Repository, folder: Path, host: Mapping[str, str], image: Mapping[str, str]
 ) -> dict[str, str]:
-    """`host` and `image` are their variables. The numbered settings follow the image's own."""
+    """`host` and `image` hold variables. GIT_CONFIG_KEY_N is numbered on from the image's last."""
     count = image.get("GIT_CONFIG_COUNT", "")
     first = int(count) if count.isdecimal() else 0
     variables = identity(folder)

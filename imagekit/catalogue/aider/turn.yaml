@@ -56,7 +56,8 @@ edit: |
 stored_login: OPENAI_API_KEY=$key
 ui:
   ready: Repo-map
-  # It reads its colours as it draws the prompt. The first text turns on bracketed paste for that.
+  # A bad colour shows only when it draws its prompt. The usual prompt starts with this escape
+  # sequence, and the one of --no-fancy-input with `> `.
   loaded: ["\e[?2004h", "\n> "]
   crashed: [Please consider reporting this bug, Unknown edit format]
   arguments: [--no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]

@@ -16,7 +16,7 @@ from imagekit.verify.suite.subcommand import doubts_of_a_subcommand
 from imagekit.verify.suite.subject import SESSION_ID, Subject
 from imagekit.verify.suite.work import find_turn_failure, recipe_of, run_turn, turn_seconds
 from imagekit.verify.turn import turn_command
-from imagekit.verify.turn.driver import CALL_HAD_NO_EFFECT
+from imagekit.verify.turn.verdict import CALL_HAD_NO_EFFECT
 
 _WRAP_HINT = (
     "If the wrap hook adds an option, write it as --NAME=VALUE, or it may swallow the next word."

@@ -11,7 +11,7 @@ from imagekit.verify.suite.launcher import arguments_given
 from imagekit.verify.suite.shells import script
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.turn import TIME_LIMIT, read_outcome
-from imagekit.verify.turn.driver import CALL_HAD_NO_EFFECT
+from imagekit.verify.turn.verdict import CALL_HAD_NO_EFFECT
 
 # Each has a function in templates/verify/work/.
 _ALWAYS = (

@@ -13,7 +13,15 @@ from types import ModuleType
 
 from imagekit.catalogue.turn import ToolCall, Turn
 from imagekit.errors import InputError
-from imagekit.verify.turn import driver, everyday, mock_provider, terminal, wire_formats
+from imagekit.verify.turn import (
+    driver,
+    everyday,
+    mock_provider,
+    plan,
+    terminal,
+    verdict,
+    wire_formats,
+)
 
 # Seconds. A turn takes a few; this leaves room for several at once on a busy machine.
 TIME_LIMIT = 120.0
@@ -63,7 +71,7 @@ def turn_command(
     if with_ui and turn.ui:
         command = [agent_name, *turn.ui.arguments, *provider.arguments, *provider.model]
         ui = {**turn.ui.model_dump(), "command": command}
-    plan = driver.Plan(
+    planned = plan.Plan(
         command=[agent_name, *turn.headless, *provider.arguments, *provider.model],
         key_variable=key,
         protocol=provider.protocol,
@@ -79,8 +87,9 @@ def turn_command(
         dummy_key=dummy_key,
         json_files=dict(turn.json_files),
     )
-    python = _python_command(wire_formats, mock_provider, terminal, everyday, program=driver)
-    return [*python, json.dumps(asdict(plan))]
+    modules = (wire_formats, mock_provider, terminal, everyday, plan, verdict)
+    python = _python_command(*modules, program=driver)
+    return [*python, json.dumps(asdict(planned))]
 
 
 def read_outcome(returncode: int, stdout: str, stderr: str) -> str | None:
