@@ -62,6 +62,17 @@ class Environment:
         added = {name: value for name, value in variables.items() if name not in given}
         return replace(self, plain={**self.plain, **added})
 
+    def with_git_settings(
+        self, settings: Sequence[tuple[str, str]], of_image: Mapping[str, str]
+    ) -> "Environment":
+        """Adds them as GIT_CONFIG_KEY_N and so on, numbered on from the image's last."""
+        count = of_image.get("GIT_CONFIG_COUNT", "")
+        first = int(count) if count.isdecimal() else 0
+        variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+        for index, (key, value) in enumerate(settings, first):
+            variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        return self.with_defaults(variables) if settings else self
+
     def with_umask(self, umask: int) -> "Environment":
         """Adds UMASK, unless the image has that umask anyway."""
         return self if umask == _IMAGE_UMASK else self.with_defaults({"UMASK": f"{umask:03o}"})

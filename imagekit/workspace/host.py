@@ -12,7 +12,7 @@ from imagekit import contract
 from imagekit.container import Mount
 from imagekit.launch.values import mount_text
 from imagekit.messages import printable, warn
-from imagekit.workspace.repository import Repository, identity, is_inside
+from imagekit.workspace.repository import Repository, is_inside
 
 _COLOURS = (
     "TERM",
@@ -53,13 +53,15 @@ def time_zone(setting: str) -> str | None:
     return None
 
 
-def git_variables(
-    repository: Repository, folder: Path, host: Mapping[str, str], image: Mapping[str, str]
-) -> dict[str, str]:
-    """`host` and `image` hold variables. GIT_CONFIG_KEY_N is numbered on from the image's last."""
-    count = image.get("GIT_CONFIG_COUNT", "")
-    first = int(count) if count.isdecimal() else 0
-    variables = identity(folder)
+def git_location(repository: Repository, host: Mapping[str, str]) -> dict[str, str]:
+    """The variables that name the repository, if the host's variables do."""
+    if "GIT_DIR" not in host:
+        return {}
+    return {"GIT_DIR": str(repository.git_dir), "GIT_WORK_TREE": str(repository.top)}
+
+
+def git_settings(repository: Repository, identity: Mapping[str, str]) -> list[tuple[str, str]]:
+    """`identity` holds git's variables for the author, if the host has one."""
     settings = [
         # The container's user may not be the owner, as with `-e PUID` or Docker Desktop.
         ("safe.directory", str(repository.top)),
@@ -68,14 +70,10 @@ def git_variables(
         ("gc.reflogExpire", "never"),
         ("gc.reflogExpireUnreachable", "never"),
     ]
-    if "GIT_AUTHOR_NAME" in variables:
-        settings.append(("user.name", variables["GIT_AUTHOR_NAME"]))
-        settings.append(("user.email", variables["GIT_AUTHOR_EMAIL"]))
-    for index, (key, value) in enumerate(settings, first):
-        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    if "GIT_DIR" in host:
-        variables |= {"GIT_DIR": str(repository.git_dir), "GIT_WORK_TREE": str(repository.top)}
-    return variables | {"GIT_CONFIG_COUNT": str(first + len(settings))}
+    if "GIT_AUTHOR_NAME" in identity:
+        settings.append(("user.name", identity["GIT_AUTHOR_NAME"]))
+        settings.append(("user.email", identity["GIT_AUTHOR_EMAIL"]))
+    return settings
 
 
 def at_host_paths(state: Mount) -> list[Mount]:

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING
 from imagekit import catalogue
 from imagekit.container import IdMethod, Ids, Mount, Tmpfs
 from imagekit.engine import Engine
-from imagekit.errors import ImagekitError, InputError
+from imagekit.errors import InputError
 from imagekit.files import user_folder
 from imagekit.launch import labels
 from imagekit.launch.mounts import current_folder, distinct, mount_in_place
@@ -23,7 +22,7 @@ from imagekit.messages import note
 from imagekit.workspace import guard, host, saving
 from imagekit.workspace.image import Recipe, nearest_spec, read_recipe
 from imagekit.workspace.keys import check_addresses, with_host_keys
-from imagekit.workspace.repository import Repository, find_repository
+from imagekit.workspace.repository import Repository, find_repository, identity
 from imagekit.workspace.store import Store
 from imagekit.workspace.trust import Subject, require_trust
 
@@ -91,12 +90,17 @@ def open_project(engine: Engine, asked: OpenRequest) -> int:
     request = make_request(options)
     if asked.patch:
         check_host_state(request, repository)
-    # A clash must not be saved, since it would stop every later start.
     _require_no_clash(request, saved)
+
+    def check_with(latest: Options) -> None:
+        # A clash must not be saved, since it would stop every later start.
+        if latest != saved:
+            _require_no_clash(make_request(_with_defaults(latest, asked.options)), latest)
+
     if to_forget:
         saving.forget(store, to_forget)
     if to_save:
-        saving.save(store, to_save, repository)
+        saving.save(store, to_save, repository, check_with)
     elif saved.as_data():
         note(f"With this project's saved options: {saving.shown(saved)}")
 
@@ -165,13 +169,13 @@ def _removed_lock(store: Store, recipe: Recipe) -> list[Subject]:
 def _in_place(engine: Engine, request: RunRequest, repository: Repository) -> RunRequest:
     """The request with everything that makes the container look like this host."""
     folder = current_folder()
-    of_image = _variables_of(engine, request.image)
-    variables = host.appearance(os.environ)
-    variables |= host.git_variables(repository, folder, os.environ, of_image)
+    author = identity(folder)
+    variables = host.appearance(os.environ) | author | host.git_location(repository, os.environ)
     request = replace(
         request,
         start_in=str(folder),
         environment=request.environment.with_defaults(variables),
+        git_settings=host.git_settings(repository, author),
         labels=labels.labels_of(repository.top, repository.project) | {labels.IN_PLACE: "true"},
         has_saved_rules=True,
     )
@@ -191,14 +195,6 @@ def _in_place(engine: Engine, request: RunRequest, repository: Repository) -> Ru
     if is_below_root and _container_ids(engine, request).uid != 0:
         request = replace(request, mounts=[*request.mounts, Tmpfs("/root", mode="755")])
     return request
-
-
-def _variables_of(engine: Engine, image: str) -> Mapping[str, str]:
-    """There are none until the image is pulled. The launch reports an engine's error."""
-    with suppress(ImagekitError):
-        if found := engine.own_image(image):
-            return found.env
-    return {}
 
 
 def _with_mounts(request: RunRequest, mounts: Sequence[Mount]) -> RunRequest:

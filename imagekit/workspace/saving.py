@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -42,8 +42,15 @@ def savable(typed: Options) -> Options:
     )
 
 
-def save(store: Store, options: Options, repository: Repository) -> None:
+def save(
+    store: Store,
+    options: Options,
+    repository: Repository,
+    check_with: Callable[[Options], None] = lambda _: None,
+) -> None:
+    """`check_with` gets what is saved by now, maybe by another command. It raises to refuse."""
     with store.editing() as saved:
+        check_with(saved.options)
         saved.options |= options
     accept(store, list(_env_files(options, repository)))
     note(f"Saved for this project: {shown(saved.options) or 'no option'}")

@@ -97,6 +97,25 @@ def test_forget_keeps_a_rule_that_was_saved_during_its_build(slim, tmp_path, bui
 
 
 @pytest.mark.slow
+def test_a_mount_that_clashes_with_one_saved_during_the_build_is_not_saved(
+    slim, tmp_path, building
+):
+    host = host_that_opens(slim, tmp_path)
+    (host.home / ".claude").mkdir()
+    write(
+        host.project, {"imagekit.yaml": f"name: imagekit-test-{secrets.token_hex(4)}\nagents: []"}
+    )
+    other = (*IMAGEKIT, *host.arguments, f"--image={slim.image}", "--save", "--host-state=claude")
+    env = docker_with(tmp_path, "buildx build", before=shlex.join([*other, "true"]))
+    clash = f"--mount={host.project}/src:{HOME}/.claude"
+    refusal = building(host, "--trust", "--save", clash, "true", env=env, status=2).stderr
+    assert "Two different mounts" in refusal
+    saved = host.launch("true").stderr
+    assert "--host-state=claude" in saved
+    assert "--mount" not in saved
+
+
+@pytest.mark.slow
 def test_a_spec_is_built_and_its_rules_apply_only_once_accepted(host, tmp_path, building):
     name = f"imagekit-test-{secrets.token_hex(4)}"
     spec = f"name: {name}\nagents: []\ncopy: [{{from: note, to: /opt/note}}]\n"

@@ -5,8 +5,9 @@ import shlex
 
 import pytest
 
-from tests.support.commands import run
+from tests.support.commands import docker, run
 from tests.support.opening import IDENTITY, changed, host_that_opens
+from tests.support.registry import serve_registry
 from tests.support.repositories import (
     add_worktree,
     git,
@@ -37,11 +38,20 @@ def test_git_works_from_a_sub_folder_of_every_layout_and_its_settings_are_read_o
         assert (top / "src/made").stat().st_uid == os.getuid()
 
 
-def test_the_images_own_git_variables_apply_beside_those_of_open(slim, containers_of, tmp_path):
+def test_the_images_own_git_variables_apply_beside_those_of_open(slim, host, tmp_path):
     own = "ENV GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=/etc/hooks"
-    host = host_that_opens(containers_of(slim.derive(own)), tmp_path)
     script = "git config core.hooksPath; git config gc.reflogExpire; git config user.name"
-    assert host.sh(script).splitlines() == ["/etc/hooks", "never", "Ada Host"]
+    with serve_registry(tmp_path / "registry") as registry:
+        name = f"{registry.host}/team/runtime"
+        docker("tag", slim.derive(own), name)
+        try:
+            docker("push", name)
+            docker("image", "rm", name)
+            # The first start pulls the image.
+            found = [host.launch("--image", name, "sh", "-ec", script).stdout for _ in range(2)]
+        finally:
+            docker("image", "rm", name, status=None)
+    assert found == ["/etc/hooks\nnever\nAda Host\n"] * 2
 
 
 def test_a_users_own_git_variables_outrank_those_of_open(host):
