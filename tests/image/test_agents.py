@@ -85,9 +85,22 @@ def test_codexs_ui_keeps_a_provider_that_the_image_chose(full, name, config):
     assert {tuple(sent["credentials"]) for sent in provider.take_requests()} == {("dummy-key",)}
 
 
+def test_gemini_keeps_its_key_when_it_restarts_for_a_newly_trusted_folder(full):
+    container = full.start("-e=GEMINI_API_KEY=dummy-key")
+    with terminal("docker", "exec", "-it", container, "gemini") as screen:
+        screen.wait_for("Trust folder")
+        screen.press(ENTER)
+        screen.wait_for(RECIPES["gemini"].ui.ready)
+        assert "authenticate" not in screen.text
+    docker("exec", container, "grep", "-r", "gemini-api-key", f"{HOME}/.gemini", status=1)
+
+
 @pytest.mark.slow
-def test_gemini_forgets_the_launchers_choice_only_until_it_is_started_again(full):
-    start = ("docker", "exec", "-it", full.start("-e=GEMINI_API_KEY=dummy-key"), "gemini")
+def test_with_a_teams_defaults_gemini_forgets_its_key_only_until_it_is_started_again(full):
+    container = full.start("-e=GEMINI_API_KEY=dummy-key")
+    defaults = '{"general": {"vimMode": false}}'
+    docker("exec", "-i", container, "tee", "/etc/gemini-cli/system-defaults.json", stdin=defaults)
+    start = ("docker", "exec", "-it", container, "gemini")
     with terminal(*start) as screen:
         screen.wait_for("Trust folder")
         screen.press(ENTER)

@@ -7,6 +7,18 @@ choose_gemini_key() {
     grep -qsF '"selectedType"' "$state/settings.json" .gemini/settings.json \
         "${GEMINI_CLI_SYSTEM_DEFAULTS_PATH:-/etc/gemini-cli/system-defaults.json}" && return 0
     export GEMINI_CLI_AUTH_OVERRIDE=gemini-api-key
+    keep_gemini_key
+}
+
+# gemini forgets the override when it restarts, as it does for a newly trusted folder. It reads only
+# one file of system defaults, which root must own. So the image has a second one that selects the
+# key, and that is used unless it would hide a team's changes to the first.
+keep_gemini_key() {
+    local plain=/etc/gemini-cli/system-defaults.json
+    local with_key=/etc/gemini-cli/with-key/system-defaults.json
+    [[ -z ${GEMINI_CLI_SYSTEM_DEFAULTS_PATH-}${GEMINI_CLI_SYSTEM_SETTINGS_PATH-} ]] || return 0
+    jq --exit-status --slurp '.[0] == (.[1] | del(.security))' "$plain" "$with_key" &>/dev/null || return 0
+    export GEMINI_CLI_SYSTEM_DEFAULTS_PATH=$with_key
 }
 choose_gemini_key
 
