@@ -63,15 +63,23 @@ class Environment:
         return replace(self, plain={**self.plain, **added})
 
     def with_git_settings(
-        self, settings: Sequence[tuple[str, str]], of_image: Mapping[str, str]
+        self,
+        settings: Sequence[tuple[str, str]],
+        of_image: Mapping[str, str],
+        host: Mapping[str, str],
     ) -> "Environment":
-        """Adds them as GIT_CONFIG_KEY_N and so on, numbered on from the image's last."""
-        count = of_image.get("GIT_CONFIG_COUNT", "")
+        """Adds them as GIT_CONFIG_KEY_N and so on, after the user's or else the image's last."""
+        given = self.values(host)
+        count = {**of_image, **given}.get("GIT_CONFIG_COUNT", "")
         first = int(count) if count.isdecimal() else 0
-        variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
-        for index, (key, value) in enumerate(settings, first):
+        # A later value would outrank the user's, except where git adds the values up.
+        chosen = {key.lower() for name, key in given.items() if name.startswith("GIT_CONFIG_KEY_")}
+        chosen.discard("safe.directory")
+        added = [(key, value) for key, value in settings if key.lower() not in chosen]
+        variables = {"GIT_CONFIG_COUNT": str(first + len(added))}
+        for index, (key, value) in enumerate(added, first):
             variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-        return self.with_defaults(variables) if settings else self
+        return self.without(variables).with_defaults(variables) if added else self
 
     def with_umask(self, umask: int) -> "Environment":
         """Adds UMASK, unless the image has that umask anyway."""

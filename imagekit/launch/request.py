@@ -38,7 +38,7 @@ class RunRequest:
     rules: "Rules | None" = None
     ports: Sequence[Port] = ()
     mounts: Sequence[Mount | Volume | Tmpfs] = ()
-    # Keys and values, besides those that the image sets with GIT_CONFIG_COUNT.
+    # Keys and values, besides those that the image or the user sets with GIT_CONFIG_COUNT.
     git_settings: Sequence[tuple[str, str]] = ()
     # The command's folder. By default the workspace's top.
     start_in: str | None = None

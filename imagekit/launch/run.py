@@ -153,7 +153,7 @@ def _plan(
     engine: Engine, request: RunRequest, container: Container, image: Inspected | None
 ) -> tuple[Invocation, "Gateway | None"]:
     of_image = image.env if image else {}
-    environment = request.environment.with_git_settings(request.git_settings, of_image)
+    environment = request.environment.with_git_settings(request.git_settings, of_image, os.environ)
     request, gateway = replace(request, environment=environment), None
     if request.network is Network.GATEWAY:
         from imagekit.launch.gateway import plan_for

@@ -54,9 +54,13 @@ def test_the_images_own_git_variables_apply_beside_those_of_open(slim, host, tmp
     assert found == ["/etc/hooks\nnever\nAda Host\n"] * 2
 
 
-def test_a_users_own_git_variables_outrank_those_of_open(host):
-    own = ("-eGIT_CONFIG_COUNT=1", "-eGIT_CONFIG_KEY_0=user.name", "-eGIT_CONFIG_VALUE_0=Bot")
-    assert host.sh("git config user.name", *own) == "Bot"
+@pytest.mark.parametrize("is_in_a_file", [False, True])
+def test_a_users_own_git_variables_outrank_those_of_open_and_leave_the_rest(host, is_in_a_file):
+    own = ("GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=User.Name", "GIT_CONFIG_VALUE_0=Bot")
+    (file := host.home / "git.env").write_text("\n".join(own))
+    options = [f"--env-file={file}"] if is_in_a_file else [f"--env={each}" for each in own]
+    script = "git config user.name; git config gc.reflogExpire; git config safe.directory"
+    assert host.sh(script, *options).splitlines() == ["Bot", "never", f"{host.project}/*"]
 
 
 def test_git_works_for_a_puid_that_does_not_own_the_repository(host, tmp_path):
