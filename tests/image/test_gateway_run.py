@@ -77,6 +77,20 @@ def test_an_agent_completes_a_turn_with_a_placeholder(host_of, full_image, outsi
     assert_turn_through_gateway(host_of(full_image), outside, agent, key)
 
 
+def test_opencodes_settings_may_have_comments_and_trailing_commas(host_of, full_image):
+    settings = """{ // Ours
+        "username": "a \\" // b /* c */ ,}", /* "share": "auto",
+        */ "instructions": ["one", /* two */ ],
+    }"""
+    options = ("-e", "ANTHROPIC_API_KEY=dummy", "-e", "OPENCODE_CONFIG_CONTENT")
+    env = {"OPENCODE_CONFIG_CONTENT": settings}
+    result = sh(host_of(full_image), "opencode debug config", *options, env=env)
+    loaded = json.loads(result.stdout)
+    assert (loaded["username"], loaded["instructions"]) == ('a " // b /* c */ ,}', ["one"])
+    assert "share" not in loaded
+    assert loaded["provider"]["anthropic"]["options"]["baseURL"].startswith("http://127.0.0.1:")
+
+
 @pytest.mark.slow
 def test_everyday_tools_need_no_set_up(host_of, outside, preset_hosts, tmp_path, containers_of):
     (folder := tmp_path / "tools").mkdir()
