@@ -124,9 +124,11 @@ class Turn(Model):
     # Settings and arguments that work in a turn but not in every container: a regular expression
     # for each, with the words that follow the agent's name in the note of `verify`.
     cautions: Mapping[str, str] = {}
-    # What the agent silently ignores in a settings file: a regular expression for each, with
+    # What a turn does not show to be wrong in a settings file: a regular expression for each, with
     # what `verify` says that it found. That may use the expression's groups, as \1.
     mistakes: Mapping[str, str] = {}
+    # Settings files in which the agent expands no variable or command; `*` is a wildcard.
+    literal_files: tuple[str, ...] = ()
     # Those of `unset` that the agent takes for an address even when they are empty.
     never_empty: tuple[str, ...] = ()
     # The tool calls that the mock provider asks for, in order. One of them runs $command.

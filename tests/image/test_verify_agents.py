@@ -236,6 +236,34 @@ def test_a_key_that_is_appended_to_codexs_settings_fails_since_it_lands_in_a_tab
     require_failures(image, {"agents' settings": "model_provider inside a provider's table"})
 
 
+@pytest.mark.parametrize(
+    ("file", "text", "cause"),
+    [
+        ("codex/config.toml", 'openai_base_url = "${LLM_PROXY}/v1"', "an address"),
+        ("codex/config.toml", 'openai_base_url = "$(cat /run/secrets/url)"', "an address"),
+        ("aider/aider.conf.yml", "openai-api-base: $LLM_PROXY/v1", "an address"),
+        ("claude-code/settings.json", '{"env": {"ANTHROPIC_BASE_URL": "${PROXY}"}}', "an address"),
+        ("codex/config.toml", 'model_providers.a = {name = "A", env_key = "$KEY"}', "an env_key"),
+    ],
+    ids=["braces", "command", "aider", "claude", "env_key"],
+)
+def test_a_variable_fails_in_a_file_whose_agent_does_not_expand_it(full, file, text, cause):
+    image = full.derive(f"COPY --chmod=755 <<'EOF' /etc/{file}\n{text}\nEOF")
+    require_matches(failures(image, "--quick"), {"agents' settings": f"/etc/{file}: .*{cause}"})
+
+
+def test_a_variable_that_its_agent_expands_passes_and_so_does_an_example(full):
+    settings = """
+        COPY --chmod=755 <<'EOF' /etc/opencode/opencode.json
+        {"provider": {"openai": {"options": {"baseURL": "{env:LLM_PROXY}/v1"}}}}\nEOF
+        COPY --chmod=755 <<'EOF' /etc/claude-code/managed-mcp.json
+        {"mcpServers": {"a": {"command": "cat", "env": {"ANTHROPIC_BASE_URL": "${PROXY}"}}}}\nEOF
+        RUN echo 'openai_base_url = "<your proxy>"' >/etc/codex/config.example.toml
+        RUN echo '# env_key = "$KEY"' >>/etc/codex/config.toml
+    """
+    assert notes_of(report_of(full.derive(settings), "--quick", status=0)) == {}
+
+
 def test_an_agent_that_starts_in_plan_mode_is_proven(full):
     settings = """
         COPY <<EOF /etc/claude-code/managed-settings.json

@@ -388,8 +388,21 @@ def test_an_address_without_quotes_in_the_home_must_be_a_url(tmp_path, agent, fi
     assert notes_of(report_of(writing("https://"), "--quick", status=0)) == {}
 
 
-def test_an_address_that_a_hook_builds_from_a_variable_gets_a_note(tmp_path):
-    enter = 'echo "openai-api-base: ${LLM_PROXY-}/v1" >~/.aider.conf.yml'
+def test_a_placeholder_that_a_hook_may_fill_in_fails_only_in_the_home(tmp_path, containers_of):
+    def with_template(fill):
+        enter = f"mkdir -p ~/.codex; {fill} /etc/codex/team.toml >~/.codex/config.toml"
+        template = """RUN echo 'openai_base_url = "__URL__"' >/etc/codex/team.toml"""
+        return containers_of(with_hooks(tmp_path, "codex", enter=enter)).derive(template)
+
+    report = report_of(with_template("sed s,__URL__,https://llm.example,"), "--quick", status=0)
+    require_matches(notes_of(report), {"agents' settings": "team.toml is a placeholder"})
+    expected = {"agents' settings": f"in {contract.HOME}/.codex/config.toml: expected an address"}
+    require_matches(failures(with_template("cat"), "--quick"), expected)
+
+
+@pytest.mark.parametrize("address", ["${LLM_PROXY-}", "http://localhost:${LLM_PORT-}"])
+def test_an_address_that_a_hook_builds_from_a_variable_gets_a_note(tmp_path, address):
+    enter = f'echo "openai-api-base: {address}/v1" >~/.aider.conf.yml'
     report = report_of(with_hooks(tmp_path, "aider", enter=enter), "--quick", status=0)
     require_matches(notes_of(report), {"agents' settings": "OPENAI_API_BASE in .* lacks its host"})
 

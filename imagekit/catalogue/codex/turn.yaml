@@ -29,6 +29,9 @@ mistakes:
   # The kit's config.toml ends in a table, so that is where an appended key lands.
   ? '(?m)^\[model_providers\.[^.\]]+\](?:.*\n(?![ \t]*\[))+?[ \t]*(model\w*|project_doc_\w+|\w+_policy|sandbox_mode|openai_base_url|profile|notify|web_search|forced_\w+|\w*developer_instructions)\s*='
   : \1 inside a provider's table, where codex ignores it. Put it above the first table.
+  ? '(?m)^[^#\n]*\benv_key\s*=\s*["'']\w*[^\w"'']'
+  : an env_key that is not just the name of a variable
+literal_files: ["*codex/*.toml"]
 calls:
   - {name: exec, arguments: 'text(await tools.exec_command({cmd: "$command"}))'}
 # V8 reserves over a terabyte of addresses, and that QEMU fills in a record for each page of them.

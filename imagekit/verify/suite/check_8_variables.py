@@ -11,10 +11,16 @@ import pytest
 
 from imagekit import catalogue, contract
 from imagekit.catalogue.turn import Turn
+from imagekit.verify.suite.addresses import (
+    doubts_of_addresses,
+    is_a_providers_address,
+    require_address,
+)
 from imagekit.verify.suite.failures import fail
 from imagekit.verify.suite.settings import (
     IS_SETTINGS,
     is_an_agents,
+    named_texts,
     recipes_in,
     settings_files,
     settings_folders,
@@ -22,15 +28,8 @@ from imagekit.verify.suite.settings import (
 )
 from imagekit.verify.suite.subject import Subject
 
-_NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
 _NAMES_A_KEY = re.compile(r"\w+_(KEY|TOKEN)")
 _NAMES_A_COMMAND = re.compile(r"command|notify|\w+Helper|aws(AuthRefresh|CredentialExport)")
-# In TOML or in JSON with comments: a key and its text (of a list, the first), another text, or a
-# comment. Matching the last two keeps them from being taken for the first.
-_SETTING = re.compile(
-    r"""["']?(\w+)["']?\s*[=:]\s*(?:\[\s*)?["']([^"'\\\n]*)["']"""
-    r"""|"(?:\\.|[^"\\])*"|(?:#|//).*|/\*[\s\S]*?\*/"""
-)
 # A command's first word, or else a script that it runs, with the space before it.
 _PROGRAM = re.compile(r"(?:^[\w/.+-]+| /[\w/.+-]+\.(?:py|sh|[cm]?js))(?= |$)")
 _PRINT_MISSING = """for each; do case $each in
@@ -54,21 +53,12 @@ _FOR_ROOT_ALONE = re.compile(
     r"/etc/(g?shadow|\.pwd\.lock|security/|ssl/private|sudoers|ssh/ssh_host_|credstore|polkit)"
 )
 _MOST_SHOWN = 5
-_ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
-# The ways in which opencode, gemini, qwen and a shell take a setting from elsewhere.
-_REFERENCE = re.compile(r"\{(env|file):|\$[{(\w]|`")
-# What is left of an address that a hook builds from a variable, if that is unset.
-_LACKS_ITS_HOST = re.compile(r"(https?://)?([:/]|$)")
-_ADDRESS = re.compile(
-    r"""(?ix) https?:// ([^\s/@]+@)? ([\w.-]+|\[[\da-f:.]+\]) (:\d{1,5})? (/[^\s"'$]*)?"""
-)
 # The entrypoint points each at its bundle, unless it is set.
 _CA_VARIABLES = (
     *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
     *("NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE"),
 )
 _KITS_BUNDLE = "/dev/shm/imagekit-"
-_EXPECTED = "an address such as https://HOST/PATH"
 _IN_ROOTS_HOME = re.compile(r"(^|[\s=:,])/root(/|$)")
 _TIME_ZONE = re.compile(r":?([A-Za-z]+/[\w/+-]+)")
 _NOT_EXPANDED = re.compile(r"^~/|(^|[/:=])\$\{?[A-Z_]{3}")
@@ -78,10 +68,10 @@ _NOT_EXPANDED = re.compile(r"^~/|(^|[/:=])\$\{?[A-Z_]{3}")
 def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
     notes: list[str] = []
     for name, value in variables_of(subject):
-        if _is_a_providers_address(subject, name):
-            _require_address(subject, name, value.strip())
+        if is_a_providers_address(subject, name):
+            require_address(subject, name, value.strip())
         elif is_an_agents(subject, name):
-            notes += _check_addresses_in(subject, name, value)
+            notes += doubts_of_addresses(subject, name, value)
             notes += _doubtful_settings(subject, name, value)
             notes += _doubts_of_a_saved_file(subject, name, value)
         notes += _doubts(subject, name, value) if value else ()
@@ -96,7 +86,7 @@ def check_the_agents_settings_files(subject: Subject) -> str:
     programs = {program for value in in_variables for program in _programs_in(value)}
     notes: list[str] = []
     for path, settings in settings_files(subject):
-        notes += (f"note: {doubt}" for doubt in _check_addresses_in(subject, path, settings))
+        notes += (f"note: {doubt}" for doubt in doubts_of_addresses(subject, path, settings))
         for mistake in _mistakes_in(subject, path, settings):
             if not subject.is_from_first_release:
                 fail(path, "settings that take effect", mistake)
@@ -152,7 +142,7 @@ def _doubtful_settings(subject: Subject, place: str, settings: str) -> Iterator[
     for agent, turn in _recipes_for(subject, place):
         yield from (f"{agent} {note}" for note in turn.cautions_about(settings))
         # A variable may itself be such a choice.
-        for name, value in (*_SETTING.findall(settings), (place, settings)):
+        for name, value in (*named_texts(settings), (place, settings)):
             if settings and (known := turn.choices.get(name)) and value not in known:
                 yield f"{agent} may refuse its {name}, which is none of {', '.join(known)}"
 
@@ -167,7 +157,7 @@ def _doubts_of_a_saved_file(subject: Subject, name: str, path: str) -> Iterator[
 
 def _programs_in(settings: str) -> Iterator[str]:
     """Of hooks, helpers and MCP servers: the first word of each command, and its script."""
-    for name, value in _SETTING.findall(settings):
+    for name, value in named_texts(settings):
         if _NAMES_A_COMMAND.fullmatch(name):
             yield from _PROGRAM.findall(value)
 
@@ -176,34 +166,6 @@ def _is_unset(subject: Subject, variable: str) -> bool:
     """Whether a turn runs without it."""
     recipes = recipes_in(subject).values()
     return any(fnmatchcase(variable, pattern) for turn in recipes for pattern in turn.unset)
-
-
-def _is_a_providers_address(subject: Subject, variable: str) -> bool:
-    return bool(_NAMES_AN_ADDRESS.fullmatch(variable)) and any(
-        fnmatchcase(variable, pattern)
-        for turn in recipes_in(subject).values()
-        for provider in turn.providers.values()
-        for pattern in (*turn.unset, *provider.env)
-    )
-
-
-def _require_address(subject: Subject, name: str, value: str) -> None:
-    if value and not _ADDRESS.fullmatch(value):
-        fail(name, _EXPECTED, "other text")
-    for agent, turn in recipes_in(subject).items():
-        if not value and name in turn.never_empty:
-            fail(name, f"{_EXPECTED}, or no such variable", f"an empty one, which {agent} refuses")
-
-
-def _check_addresses_in(subject: Subject, place: str, settings: str) -> Iterator[str]:
-    """It fails for one that is no URL, and yields those that may become one at a real start."""
-    for name, value in _SETTING.findall(settings):
-        is_address = name in _ADDRESS_KEYS or _is_a_providers_address(subject, name)
-        if not is_address or not value or _ADDRESS.fullmatch(value) or _REFERENCE.search(value):
-            continue
-        if not (place.startswith(contract.HOME) and _LACKS_ITS_HOST.match(value)):
-            fail(f"{name} in {place}", _EXPECTED, "other text")
-        yield f"{name} in {place} lacks its host, so the enter hook may need a variable"
 
 
 def _doubts(subject: Subject, name: str, value: str) -> Iterator[str]:
