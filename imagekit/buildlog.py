@@ -28,7 +28,7 @@ _OWN_LINE = "imagekit: "
 # How Docker fails an export while another build is writing the same layer or the same tag.
 _EXPORT_CLASH = re.compile(r"already exists|locked for|: unavailable|: not found|does not exist")
 # How BuildKit fails when two builds have steps in common: now and then, and when one is stopped.
-_SOLVER_CLASH = re.compile(r"inconsistent graph state|no active session")
+_SOLVER_CLASH = re.compile(r"inconsistent graph state|no active session|failed to get state for")
 _SITE_CHECKSUM = "site-checksum: "
 _SECONDS_BEFORE_RETRY = (0.5, 2, 5, 15, 45, 120)
 
@@ -171,8 +171,7 @@ class BuildLog:
     def export_clashed(self) -> bool:
         """Whether the image was built, and only another build kept it from being stored."""
         step = self._failed_step or ""
-        errors = "\n".join(line for line in self._output[step] if line.startswith("ERROR"))
-        return self.running.get(step) == "export" and bool(_EXPORT_CLASH.search(errors))
+        return self.running.get(step) == "export" and bool(_EXPORT_CLASH.search(self._errors()))
 
     def site_clashed(self) -> bool:
         """Whether the step that failed ran with another build's site settings."""
@@ -180,7 +179,12 @@ class BuildLog:
         return found is not None and found != self._site.checksum()
 
     def solver_clashed(self) -> bool:
-        return any(_SOLVER_CLASH.search(line) for line in self._output[""])
+        return any(map(_SOLVER_CLASH.search, (*self._output[""], self._errors())))
+
+    def _errors(self) -> str:
+        """What BuildKit says of the step that failed."""
+        lines = self._output[self._failed_step or ""]
+        return "\n".join(line for line in lines if line.startswith("ERROR"))
 
 
 def _proxy_advice(site: Site, output: str) -> str | None:

@@ -53,13 +53,25 @@ def test_an_export_is_tried_again_only_if_another_build_got_in_its_way(tmp_path)
         run_build(FailsOnce(export, "#24 ERROR: no space left on device"), request)
 
 
+@pytest.mark.parametrize("start", ["ERROR: failed to solve:", "#7 ERROR:"])
 @pytest.mark.parametrize(
-    "cause", ["failed to get edge: inconsistent graph state", "no active sessions"]
+    "cause",
+    [
+        "failed to get edge: inconsistent graph state",
+        "no active sessions",
+        "failed to get state for index 0 on [nodesource 1/1] RUN fetch-node",
+    ],
 )
-def test_a_build_that_trips_over_anothers_steps_is_tried_again(tmp_path, cause):
-    engine = FailsOnce(f"ERROR: failed to solve: {cause}")
+def test_a_build_that_trips_over_anothers_steps_is_tried_again(tmp_path, start, cause):
+    engine = FailsOnce(f"{start} {cause}")
     run_build(engine, BuildRequest(tmp_path, Site()))
     assert engine.scripts == []
+
+
+def test_a_step_that_prints_the_words_of_a_clash_is_not_tried_again(tmp_path):
+    engine = FailsOnce("#7 0.5 no active sessions", '#7 ERROR: process "sh" did not complete')
+    with pytest.raises(ImagekitError, match="no active sessions"):
+        run_build(engine, BuildRequest(tmp_path, Site()))
 
 
 @pytest.mark.parametrize("network", [{}, {"IMAGEKIT_BUILD_NETWORK": "host"}], ids=["own", "host"])
