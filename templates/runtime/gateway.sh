@@ -82,11 +82,12 @@ route_arguments() {
     kit_command=("${kit_command[0]}" "${@//\$url/$kit_url}" "${kit_command[@]:1}")
 }
 
-# opencode allows comments and trailing commas, which jq refuses. Each pattern also matches a whole
-# string and keeps it, so that nothing is removed from inside one.
+# opencode allows comments, {env:NAME} without quotes, and trailing commas, which jq refuses. Each
+# pattern also matches a whole string and keeps it, so that nothing is changed inside one.
 strict_json() {
     jq --raw-input --slurp --join-output --arg string '(?<kept>"(?:\\.|[^"\\])*")' '
         gsub($string + "|//[^\n]*|/\\*[\\s\\S]*?\\*/"; .kept // " ") |
+        gsub($string + "|\\{env:(?<name>[^}]+)}"; .kept // $ENV[.name] // "") |
         gsub($string + "|,(?=\\s*[\\]}])"; .kept // "")'
 }
 

@@ -77,17 +77,17 @@ def test_an_agent_completes_a_turn_with_a_placeholder(host_of, full_image, outsi
     assert_turn_through_gateway(host_of(full_image), outside, agent, key)
 
 
-def test_opencodes_settings_may_have_comments_and_trailing_commas(host_of, full_image):
+def test_opencodes_settings_need_not_be_strict_json_behind_the_gateway(host_of, full_image):
     settings = """{ // Ours
         "username": "a \\" // b /* c */ ,}", /* "share": "auto",
-        */ "instructions": ["one", /* two */ ],
+        */ "instructions": ["one", /* two */ ], "snapshot": {env:WITH_SNAPSHOTS},
     }"""
-    options = ("-e", "ANTHROPIC_API_KEY=dummy", "-e", "OPENCODE_CONFIG_CONTENT")
+    options = ("-eANTHROPIC_API_KEY=dummy", "-eOPENCODE_CONFIG_CONTENT", "-eWITH_SNAPSHOTS=false")
     env = {"OPENCODE_CONFIG_CONTENT": settings}
     result = sh(host_of(full_image), "opencode debug config", *options, env=env)
     loaded = json.loads(result.stdout)
     assert (loaded["username"], loaded["instructions"]) == ('a " // b /* c */ ,}', ["one"])
-    assert "share" not in loaded
+    assert (loaded.get("share"), loaded["snapshot"]) == (None, False)
     assert loaded["provider"]["anthropic"]["options"]["baseURL"].startswith("http://127.0.0.1:")
 
 
