@@ -127,8 +127,10 @@ class Turn(Model):
     # What a turn does not show to be wrong in a settings file: a regular expression for each, with
     # what `verify` says that it found. That may use the expression's groups, as \1.
     mistakes: Mapping[str, str] = {}
-    # Settings files in which the agent expands no variable or command; `*` is a wildcard.
-    literal_files: tuple[str, ...] = ()
+    # How a setting may refer to a variable or a file: for each pattern of a settings file's path, a
+    # regular expression, or null if nothing is expanded there. The first that matches counts. In a
+    # file that none matches, any such form passes.
+    references: Mapping[str, str | None] = {}
     # Those of `unset` that the agent takes for an address even when they are empty.
     never_empty: tuple[str, ...] = ()
     # The tool calls that the mock provider asks for, in order. One of them runs $command.

@@ -12,6 +12,8 @@ from tests.support.verifying import failures, notes_of, report_of, require_failu
 
 pytestmark = pytest.mark.slow
 
+OPENCODES_OPTIONS = '{"provider": {"openai": {"options": {%s}}}}'
+
 
 def test_a_turns_overrides_hide_no_fault_of_what_they_override(full):
     settings = """
@@ -239,29 +241,42 @@ def test_a_key_that_is_appended_to_codexs_settings_fails_since_it_lands_in_a_tab
 @pytest.mark.parametrize(
     ("file", "text", "cause"),
     [
-        ("codex/config.toml", 'openai_base_url = "${LLM_PROXY}/v1"', "an address"),
-        ("codex/config.toml", 'openai_base_url = "$(cat /run/secrets/url)"', "an address"),
-        ("aider/aider.conf.yml", "openai-api-base: $LLM_PROXY/v1", "an address"),
-        ("claude-code/settings.json", '{"env": {"ANTHROPIC_BASE_URL": "${PROXY}"}}', "an address"),
+        ("codex/config.toml", 'openai_base_url = "${LLM_PROXY}/v1"', "a reference"),
+        ("codex/config.toml", 'openai_base_url = "$(cat /run/secrets/url)"', "a reference"),
+        ("aider/aider.conf.yml", "openai-api-base: ${LLM_PROXY}/v1", "a reference"),
+        ("team/ours.env", "OPENAI_API_BASE=$LLM_PROXY/v1", "a reference"),
+        ("opencode/opencode.json", OPENCODES_OPTIONS % '"baseURL": "$PROXY/v1"', "a reference"),
+        ("claude-code/settings.json", '{"env": {"ANTHROPIC_BASE_URL": "${PROXY}"}}', "a reference"),
         ("codex/config.toml", 'model_providers.a = {name = "A", env_key = "$KEY"}', "an env_key"),
     ],
-    ids=["braces", "command", "aider", "claude", "env_key"],
+    ids=["braces", "command", "aider-yaml", "aider-env", "opencode", "claude", "env_key"],
 )
 def test_a_variable_fails_in_a_file_whose_agent_does_not_expand_it(full, file, text, cause):
-    image = full.derive(f"COPY --chmod=755 <<'EOF' /etc/{file}\n{text}\nEOF")
+    settings = f"COPY --chmod=755 <<'EOF' /etc/{file}\n{text}\nEOF"
+    image = full.derive(f"{settings}\nENV AIDER_ENV_FILE=/etc/team/ours.env")
     require_matches(failures(image, "--quick"), {"agents' settings": f"/etc/{file}: .*{cause}"})
 
 
 def test_a_variable_that_its_agent_expands_passes_and_so_does_an_example(full):
     settings = """
         COPY --chmod=755 <<'EOF' /etc/opencode/opencode.json
-        {"provider": {"openai": {"options": {"baseURL": "{env:LLM_PROXY}/v1"}}}}\nEOF
+        {"provider": {"a": {"options": {"baseURL": "{env:PROXY}/v1", "apiKey": "{env:KEY}"}},
+                      "b": {"options": {"baseURL": "${PROXY}/v1"}}}}\nEOF
         COPY --chmod=755 <<'EOF' /etc/claude-code/managed-mcp.json
         {"mcpServers": {"a": {"command": "cat", "env": {"ANTHROPIC_BASE_URL": "${PROXY}"}}}}\nEOF
+        RUN echo 'OPENAI_API_BASE=${PROXY}/v1' >/etc/ours.env
         RUN echo 'openai_base_url = "<your proxy>"' >/etc/codex/config.example.toml
         RUN echo '# env_key = "$KEY"' >>/etc/codex/config.toml
+        ENV AIDER_ENV_FILE=/etc/ours.env
     """
     assert notes_of(report_of(full.derive(settings), "--quick", status=0)) == {}
+
+
+def test_a_key_that_is_a_variable_which_its_agent_does_not_expand_gets_a_note(full):
+    text = OPENCODES_OPTIONS % '"apiKey": "$TEAM_KEY"'
+    image = full.derive(f"COPY --chmod=755 <<'EOF' /etc/opencode/opencode.json\n{text}\nEOF")
+    notes = notes_of(report_of(image, "--quick", status=0))
+    require_matches(notes, {"agents' settings": "apiKey in .* is not expanded there"})
 
 
 def test_an_agent_that_starts_in_plan_mode_is_proven(full):

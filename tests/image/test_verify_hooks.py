@@ -391,11 +391,14 @@ def test_an_address_without_quotes_in_the_home_must_be_a_url(tmp_path, agent, fi
 def test_a_placeholder_that_a_hook_may_fill_in_fails_only_in_the_home(tmp_path, containers_of):
     def with_template(fill):
         enter = f"mkdir -p ~/.codex; {fill} /etc/codex/team.toml >~/.codex/config.toml"
-        template = """RUN echo 'openai_base_url = "__URL__"' >/etc/codex/team.toml"""
+        template = """COPY --chmod=644 <<'EOF' /etc/codex/team.toml
+            openai_base_url = "__URL__"
+            model_providers.a = {name = "A", env_key = "$NAME"}\nEOF"""
         return containers_of(with_hooks(tmp_path, "codex", enter=enter)).derive(template)
 
-    report = report_of(with_template("sed s,__URL__,https://llm.example,"), "--quick", status=0)
-    require_matches(notes_of(report), {"agents' settings": "team.toml is a placeholder"})
+    image = with_template("sed 's,__URL__,https://llm.example,; s,.NAME,KEY,'")
+    notes = notes_of(report_of(image, "--quick", status=0))
+    require_matches(notes, {"agents' settings": "team.toml is a placeholder.* has an env_key"})
     expected = {"agents' settings": f"in {contract.HOME}/.codex/config.toml: expected an address"}
     require_matches(failures(with_template("cat"), "--quick"), expected)
 

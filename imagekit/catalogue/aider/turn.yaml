@@ -47,7 +47,7 @@ settings_check:
   arguments: [--exit, --model=gpt-4o, --no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]
   fault: Invalid (--set-env|--api-key|alias) format
   only_with: [AIDER_SET_ENV, AIDER_API_KEY, AIDER_ALIAS]
-literal_files: ["*aider*.yml", "*aider*.yaml"]
+references: {"*.env": '\$\{\w', "*.y*ml": null}
 saves_to: [AIDER_*_HISTORY_FILE, AIDER_ANALYTICS_LOG]
 edit: |
   $file

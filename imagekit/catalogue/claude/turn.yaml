@@ -37,7 +37,7 @@ cautions:
   # Not where a rule such as `Bash(claude FLAG:*)` names the flag.
   bypassPermissions|-dangerously-skip-permissions(?![:*)]):
     refuses to skip permissions under PUID=0, unless the engine is rootless
-literal_files: ["*claude*/*settings*.json"]
+references: {"*settings*.json": null}
 calls:
   - {name: Bash, arguments: {command: $command}}
 stored_login: '{"claudeAiOauth": {"accessToken": "$key", "scopes": ["user:inference"]}}'

@@ -31,7 +31,7 @@ mistakes:
   : \1 inside a provider's table, where codex ignores it. Put it above the first table.
   ? '(?m)^[^#\n]*\benv_key\s*=\s*["'']\w*[^\w"'']'
   : an env_key that is not just the name of a variable
-literal_files: ["*codex/*.toml"]
+references: {"*.toml": null}
 calls:
   - {name: exec, arguments: 'text(await tools.exec_command({cmd: "$command"}))'}
 # V8 reserves over a terabyte of addresses, and that QEMU fills in a record for each page of them.

@@ -34,6 +34,7 @@ unset:
   - OPENCODE_AUTH_CONTENT
 choices:
   bash: [allow, ask, deny]
+references: {"*": '\{(env|file):|\$\{\w'}
 never_empty: [ANTHROPIC_BASE_URL, OPENAI_BASE_URL]
 settings_check:
   arguments: [debug, config]

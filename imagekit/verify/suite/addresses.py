@@ -1,4 +1,4 @@
-"""Providers' addresses in an image's settings. A turn overrides them, so they are judged as text.
+"""Providers' addresses and keys in an image's settings. A turn overrides them, so this reads them.
 
 No value is shown, since an address may hold a password.
 """
@@ -9,19 +9,18 @@ from fnmatch import fnmatchcase
 
 from imagekit import contract
 from imagekit.verify.suite.failures import fail
-from imagekit.verify.suite.settings import named_texts, recipes_in
+from imagekit.verify.suite.settings import may_be_a_template, named_texts, readers_of, recipes_in
 from imagekit.verify.suite.subject import Subject
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
 _ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
+_NAMES_A_KEY = re.compile(r"apiKey|\w+_(API_KEY|AUTH_TOKEN|bearer_token)")
 _ADDRESS = re.compile(
     r"""(?ix) https?:// ([^\s/@]+@)? ([\w.-]+|\[[\da-f:.]+\]) (:\d{1,5})? (/[^\s"'$]*)?"""
 )
 _EXPECTED = "an address such as https://HOST/PATH"
 # The ways in which opencode, gemini, qwen and a shell take a setting from elsewhere.
 _REFERENCE = re.compile(r"\{(env|file):|\$[{(\w]|`")
-# What envsubst, sed or a template engine would replace: $URL, {{url}}, <url>, @URL@ or __URL__.
-_PLACEHOLDER = re.compile(r"[${<`]|([@%]|__)\w+\1|(^|[/:])[A-Z_]{3,}($|[/:])")
 # What is left of an address that a hook builds from a variable, if that is unset.
 _LACKS_HOST_OR_PORT = re.compile(r"(https?://)?([:/]|$)|https?://[^/]+:(/|$)")
 
@@ -50,23 +49,31 @@ def doubts_of_addresses(subject: Subject, place: str, settings: str) -> Iterator
         is_address = name in _ADDRESS_KEYS or is_a_providers_address(subject, name)
         if is_address and value and not _ADDRESS.fullmatch(value):
             yield from _doubts_of_other_text(subject, f"{name} in {place}", place, value)
+        # A turn has a key of its own, so it hides this too.
+        elif _NAMES_A_KEY.fullmatch(name) and _is_never_expanded(subject, place, value):
+            yield f"{name} in {place} has a reference, which is not expanded there"
 
 
 def _doubts_of_other_text(subject: Subject, setting: str, place: str, value: str) -> Iterator[str]:
     has_reference = _REFERENCE.search(value)
-    if has_reference and not _is_taken_literally(subject, place):
+    if has_reference and not _is_never_expanded(subject, place, value):
         return
-    # What is in the home is the enter hook's result. Anything else may be a hook's template.
-    if place.startswith(contract.HOME):
-        if _LACKS_HOST_OR_PORT.match(value):
-            yield f"{setting} lacks its host or its port, so the enter hook may need a variable"
-            return
-    elif {"enter", "wrap"} & set(subject.manifest.hooks) and _PLACEHOLDER.search(value):
+    if place.startswith(contract.HOME) and _LACKS_HOST_OR_PORT.match(value):
+        yield f"{setting} lacks its host or its port, so the enter hook may need a variable"
+    elif may_be_a_template(subject, place, value):
         yield f"{setting} is a placeholder, which works only if a hook fills it in"
-        return
-    fail(setting, _EXPECTED, "a reference, not expanded there" if has_reference else "other text")
+    elif has_reference:
+        fail(setting, _EXPECTED, "a reference in a form that is not expanded there")
+    else:
+        fail(setting, _EXPECTED, "other text")
 
 
-def _is_taken_literally(subject: Subject, place: str) -> bool:
-    recipes = recipes_in(subject).values()
-    return any(fnmatchcase(place, pattern) for turn in recipes for pattern in turn.literal_files)
+def _is_never_expanded(subject: Subject, place: str, value: str) -> bool:
+    """Whether `value` has a reference in a form that the reader of `place` takes for plain text."""
+    if not _REFERENCE.search(value):
+        return False
+    for _, turn in readers_of(subject, place):
+        for pattern, form in turn.references.items():
+            if fnmatchcase(place, pattern):
+                return not (form and re.search(form, value))
+    return False

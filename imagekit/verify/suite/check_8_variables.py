@@ -10,7 +10,6 @@ from fnmatch import fnmatchcase
 import pytest
 
 from imagekit import catalogue, contract
-from imagekit.catalogue.turn import Turn
 from imagekit.verify.suite.addresses import (
     doubts_of_addresses,
     is_a_providers_address,
@@ -20,7 +19,9 @@ from imagekit.verify.suite.failures import fail
 from imagekit.verify.suite.settings import (
     IS_SETTINGS,
     is_an_agents,
+    may_be_a_template,
     named_texts,
+    readers_of,
     recipes_in,
     settings_files,
     settings_folders,
@@ -87,10 +88,7 @@ def check_the_agents_settings_files(subject: Subject) -> str:
     notes: list[str] = []
     for path, settings in settings_files(subject):
         notes += (f"note: {doubt}" for doubt in doubts_of_addresses(subject, path, settings))
-        for mistake in _mistakes_in(subject, path, settings):
-            if not subject.is_from_first_release:
-                fail(path, "settings that take effect", mistake)
-            notes.append(f"note: {path} has {mistake}")
+        notes += (f"note: {path} has {each}" for each in _mistakes_in(subject, path, settings))
         programs.update(_programs_in(settings))
         notes += (f"note: {doubt}" for doubt in _doubtful_settings(subject, path, settings))
         if not subject.is_from_first_release and (lost := _lost_defaults(subject, path, settings)):
@@ -123,23 +121,21 @@ def _lost_defaults(subject: Subject, path: str, settings: str) -> list[str]:
     return [name for name in _TURNED_OFF.findall(defaults) if name not in settings]
 
 
-def _recipes_for(subject: Subject, place: str) -> Iterator[tuple[str, Turn]]:
-    """Of the agents that read the file or the variable `place`."""
-    for agent, turn in recipes_in(subject).items():
-        if re.search(rf"/\.?{agent}[/-]|^{agent.upper()}_", place):
-            yield agent, turn
-
-
 def _mistakes_in(subject: Subject, path: str, settings: str) -> Iterator[str]:
-    for _, turn in _recipes_for(subject, path):
+    """It fails for one, and yields those that a hook may mend or an earlier release allowed."""
+    for _, turn in readers_of(subject, path):
         for pattern, words in turn.mistakes.items():
             if found := re.search(pattern, settings):
+                if not (
+                    subject.is_from_first_release or may_be_a_template(subject, path, found[0])
+                ):
+                    fail(path, "settings that take effect", found.expand(words))
                 yield found.expand(words)
 
 
 def _doubtful_settings(subject: Subject, place: str, settings: str) -> Iterator[str]:
     """Of a file or a variable. An unknown choice is no failure: a later version may know it."""
-    for agent, turn in _recipes_for(subject, place):
+    for agent, turn in readers_of(subject, place):
         yield from (f"{agent} {note}" for note in turn.cautions_about(settings))
         # A variable may itself be such a choice.
         for name, value in (*named_texts(settings), (place, settings)):
@@ -149,7 +145,7 @@ def _doubtful_settings(subject: Subject, place: str, settings: str) -> Iterator[
 
 def _doubts_of_a_saved_file(subject: Subject, name: str, path: str) -> Iterator[str]:
     """It is no failure, because the user may mount a folder there."""
-    for agent, turn in _recipes_for(subject, name):
+    for agent, turn in readers_of(subject, name):
         is_saved = path.startswith("/") and any(fnmatchcase(name, each) for each in turn.saves_to)
         if is_saved and subject.as_agent("sh", "-c", _CAN_WRITE, path).returncode:
             yield f"{agent} saves the file in {name}, which the agent user cannot write"

@@ -22,6 +22,8 @@ _SETTING = re.compile(
 )
 # An agent loads such a file only if it is told to, or as part of a whole `.d` folder.
 _IS_AN_EXAMPLE = re.compile(r"(?i)(?<!\.d)/[^/]*(example|sample|template)[^/]*$")
+# What envsubst, sed or a template engine would replace: $URL, {{url}}, <url>, @URL@ or __URL__.
+_PLACEHOLDER = re.compile(r"[${<`]|([@%]|__)\w+\1|(^|[/:])[A-Z_]{3,}($|[/:])")
 # In these, a value needs no quotes.
 _IS_PLAIN = re.compile(r"\.(env|ya?ml)$")
 _PLAIN_SETTING = re.compile(
@@ -48,6 +50,20 @@ def recipes_in(subject: Subject) -> dict[str, Turn]:
         return {agent.name: turn for agent in baked if (turn := read_turn(agent))}
 
     return subject.once("recipes", read)
+
+
+def readers_of(subject: Subject, place: str) -> Iterator[tuple[str, Turn]]:
+    """The agents that read the file or the variable `place`, with their recipes."""
+    names = [place, *(name for name, value in variables_of(subject) if value == place)]
+    for agent, turn in recipes_in(subject).items():
+        if any(re.search(rf"/\.?{agent}[/.-]|^{agent.upper()}_", name) for name in names):
+            yield agent, turn
+
+
+def may_be_a_template(subject: Subject, place: str, text: str) -> bool:
+    """Whether a hook may fill in `text`. What is in the home is a hook's result already."""
+    has_hook = bool({"enter", "wrap"} & set(subject.manifest.hooks))
+    return has_hook and not place.startswith(contract.HOME) and bool(_PLACEHOLDER.search(text))
 
 
 def settings_folders(agents: Iterable[str]) -> str:
