@@ -410,6 +410,11 @@ def test_an_address_that_a_hook_builds_from_a_variable_gets_a_note(tmp_path, add
     require_matches(notes_of(report), {"agents' settings": "OPENAI_API_BASE in .* lacks its host"})
 
 
+def test_geminis_launcher_leaves_its_system_defaults_to_a_wrap_hook(tmp_path, containers_of):
+    image = with_hooks(tmp_path, "gemini", wrap='echo "${GEMINI_CLI_SYSTEM_DEFAULTS_PATH-unset}"')
+    assert containers_of(image).sh("gemini", "-e=GEMINI_API_KEY=dummy-key") == "unset"
+
+
 def test_an_enter_hook_must_not_append_to_settings_that_a_headless_agent_skips(tmp_path):
     enter = "mkdir -p ~/.claude; echo {} >>~/.claude/settings.json"
     cause = "it ignores ~/.claude/settings.json, which is not valid JSON"

@@ -15,8 +15,9 @@ choose_gemini_key() {
 # key, and that is used unless it would hide a team's changes to the first.
 keep_gemini_key() {
     local plain=/etc/gemini-cli/system-defaults.json
-    local with_key=/etc/gemini-cli/with-key/system-defaults.json
-    [[ -z ${GEMINI_CLI_SYSTEM_DEFAULTS_PATH-}${GEMINI_CLI_SYSTEM_SETTINGS_PATH-} ]] || return 0
+    local with_key=/etc/gemini-cli/system-defaults-with-key.json
+    # A wrap hook runs later, and may yet set one of these variables.
+    [[ -z ${GEMINI_CLI_SYSTEM_DEFAULTS_PATH-}${GEMINI_CLI_SYSTEM_SETTINGS_PATH-}${kit_wrap[*]-} ]] || return 0
     jq --exit-status --slurp '.[0] == (.[1] | del(.security))' "$plain" "$with_key" &>/dev/null || return 0
     export GEMINI_CLI_SYSTEM_DEFAULTS_PATH=$with_key
 }
