@@ -128,8 +128,8 @@ class Turn(Model):
     # what `verify` says that it found. That may use the expression's groups, as \1.
     mistakes: Mapping[str, str] = {}
     # How a setting may refer to a variable or a file: for each pattern of a settings file's path, a
-    # regular expression, or null if nothing is expanded there. The first that matches counts. In a
-    # file that none matches, any such form passes.
+    # regular expression to search NAME=VALUE with, or null if nothing is expanded there. The first
+    # pattern that matches counts. In a file that none matches, any such form passes.
     references: Mapping[str, str | None] = {}
     # Those of `unset` that the agent takes for an address even when they are empty.
     never_empty: tuple[str, ...] = ()

@@ -246,10 +246,11 @@ def test_a_key_that_is_appended_to_codexs_settings_fails_since_it_lands_in_a_tab
         ("aider/aider.conf.yml", "openai-api-base: ${LLM_PROXY}/v1", "a reference"),
         ("team/ours.env", "OPENAI_API_BASE=$LLM_PROXY/v1", "a reference"),
         ("opencode/opencode.json", OPENCODES_OPTIONS % '"baseURL": "$PROXY/v1"', "a reference"),
+        ("opencode/opencode.json", OPENCODES_OPTIONS % '"baseURL": "${env:URL}"', "a reference"),
         ("claude-code/settings.json", '{"env": {"ANTHROPIC_BASE_URL": "${PROXY}"}}', "a reference"),
         ("codex/config.toml", 'model_providers.a = {name = "A", env_key = "$KEY"}', "an env_key"),
     ],
-    ids=["braces", "command", "aider-yaml", "aider-env", "opencode", "claude", "env_key"],
+    ids=["braces", "command", "aider-yaml", "aider-env", "opencode", "vscode", "claude", "env_key"],
 )
 def test_a_variable_fails_in_a_file_whose_agent_does_not_expand_it(full, file, text, cause):
     settings = f"COPY --chmod=755 <<'EOF' /etc/{file}\n{text}\nEOF"
@@ -267,16 +268,24 @@ def test_a_variable_that_its_agent_expands_passes_and_so_does_an_example(full):
         RUN echo 'OPENAI_API_BASE=${PROXY}/v1' >/etc/ours.env
         RUN echo 'openai_base_url = "<your proxy>"' >/etc/codex/config.example.toml
         RUN echo '# env_key = "$KEY"' >>/etc/codex/config.toml
+        RUN echo 'GOOGLE_GEMINI_BASE_URL=${PROXY}/gemini' >/etc/gemini-cli/for-shells.env
+        RUN chmod 644 /etc/gemini-cli/*
         ENV AIDER_ENV_FILE=/etc/ours.env
     """
     assert notes_of(report_of(full.derive(settings), "--quick", status=0)) == {}
 
 
 def test_a_key_that_is_a_variable_which_its_agent_does_not_expand_gets_a_note(full):
-    text = OPENCODES_OPTIONS % '"apiKey": "$TEAM_KEY"'
-    image = full.derive(f"COPY --chmod=755 <<'EOF' /etc/opencode/opencode.json\n{text}\nEOF")
-    notes = notes_of(report_of(image, "--quick", status=0))
-    require_matches(notes, {"agents' settings": "apiKey in .* is not expanded there"})
+    settings = """
+        COPY --chmod=755 <<'EOF' /etc/opencode/opencode.json
+        {"provider": {"a": {"options": {"apiKey": "${K}", "headers": {"x-api-key": "$K"}}}}}\nEOF
+        COPY --chmod=755 <<'EOF' /etc/codex/managed_config.toml
+        model_providers.a = {name = "A", http_headers = {Authorization = "Bearer ${KEY}"}}\nEOF
+    """
+    notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
+    assert notes.keys() == {"agents' settings"}
+    named = re.findall(r"(\S+) in \S+ has a reference", notes["agents' settings"])
+    assert sorted(named) == ["Authorization", "apiKey", "x-api-key"]
 
 
 def test_an_agent_that_starts_in_plan_mode_is_proven(full):

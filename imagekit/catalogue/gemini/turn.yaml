@@ -29,7 +29,7 @@ choices:
   selectedType: &ways_to_log_in
     [gemini-api-key, oauth-personal, vertex-ai, compute-default-credentials, cloud-shell, gateway]
   GEMINI_DEFAULT_AUTH_TYPE: *ways_to_log_in
-references: {"*.env": null}
+references: {"*/.env": null}
 saves_to: [GEMINI_CLI_TRUSTED_FOLDERS_PATH]
 subcommand: {arguments: [mcp, list], answer: (No|Configured) MCP servers}
 calls:

@@ -34,7 +34,9 @@ unset:
   - OPENCODE_AUTH_CONTENT
 choices:
   bash: [allow, ask, deny]
-references: {"*": '\{(env|file):|\$\{\w'}
+references:
+  "*.json*": &references '(?<!\$)\{(env|file):|^baseURL=.*\$\{\w+}'
+  OPENCODE_*: *references
 never_empty: [ANTHROPIC_BASE_URL, OPENAI_BASE_URL]
 settings_check:
   arguments: [debug, config]

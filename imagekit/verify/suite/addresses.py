@@ -14,7 +14,7 @@ from imagekit.verify.suite.subject import Subject
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
 _ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
-_NAMES_A_KEY = re.compile(r"apiKey|\w+_(API_KEY|AUTH_TOKEN|bearer_token)")
+_NAMES_A_KEY = re.compile(r"(?i)authorization|[\w-]*(api[_-]?key|(auth|bearer)_token)")
 _ADDRESS = re.compile(
     r"""(?ix) https?:// ([^\s/@]+@)? ([\w.-]+|\[[\da-f:.]+\]) (:\d{1,5})? (/[^\s"'$]*)?"""
 )
@@ -48,15 +48,16 @@ def doubts_of_addresses(subject: Subject, place: str, settings: str) -> Iterator
     for name, value in named_texts(settings):
         is_address = name in _ADDRESS_KEYS or is_a_providers_address(subject, name)
         if is_address and value and not _ADDRESS.fullmatch(value):
-            yield from _doubts_of_other_text(subject, f"{name} in {place}", place, value)
+            yield from _doubts_of_other_text(subject, place, name, value)
         # A turn has a key of its own, so it hides this too.
-        elif _NAMES_A_KEY.fullmatch(name) and _is_never_expanded(subject, place, value):
+        elif _NAMES_A_KEY.fullmatch(name) and _is_never_expanded(subject, place, name, value):
             yield f"{name} in {place} has a reference, which is not expanded there"
 
 
-def _doubts_of_other_text(subject: Subject, setting: str, place: str, value: str) -> Iterator[str]:
+def _doubts_of_other_text(subject: Subject, place: str, name: str, value: str) -> Iterator[str]:
+    setting = f"{name} in {place}"
     has_reference = _REFERENCE.search(value)
-    if has_reference and not _is_never_expanded(subject, place, value):
+    if has_reference and not _is_never_expanded(subject, place, name, value):
         return
     if place.startswith(contract.HOME) and _LACKS_HOST_OR_PORT.match(value):
         yield f"{setting} lacks its host or its port, so the enter hook may need a variable"
@@ -68,12 +69,12 @@ def _doubts_of_other_text(subject: Subject, setting: str, place: str, value: str
         fail(setting, _EXPECTED, "other text")
 
 
-def _is_never_expanded(subject: Subject, place: str, value: str) -> bool:
+def _is_never_expanded(subject: Subject, place: str, name: str, value: str) -> bool:
     """Whether `value` has a reference in a form that the reader of `place` takes for plain text."""
     if not _REFERENCE.search(value):
         return False
     for _, turn in readers_of(subject, place):
         for pattern, form in turn.references.items():
             if fnmatchcase(place, pattern):
-                return not (form and re.search(form, value))
+                return not (form and re.search(form, f"{name}={value}"))
     return False

@@ -126,9 +126,8 @@ def _mistakes_in(subject: Subject, path: str, settings: str) -> Iterator[str]:
     for _, turn in readers_of(subject, path):
         for pattern, words in turn.mistakes.items():
             if found := re.search(pattern, settings):
-                if not (
-                    subject.is_from_first_release or may_be_a_template(subject, path, found[0])
-                ):
+                may_be_mended = may_be_a_template(subject, path, found[0])
+                if not (may_be_mended or subject.is_from_first_release):
                     fail(path, "settings that take effect", found.expand(words))
                 yield found.expand(words)
 

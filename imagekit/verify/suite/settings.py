@@ -17,7 +17,7 @@ _NAMES_SETTINGS = re.compile(r"_(CONFIG|SETTINGS|DEFAULTS|ENV_FILE)")
 # In TOML or in JSON with comments: a key and its text (of a list, the first), another text, or a
 # comment. Matching the last two keeps them from being taken for the first.
 _SETTING = re.compile(
-    r"""["']?(\w+)["']?\s*[=:]\s*(?:\[\s*)?["']([^"'\\\n]*)["']"""
+    r"""["']?([\w-]+)["']?\s*[=:]\s*(?:\[\s*)?["']([^"'\\\n]*)["']"""
     r"""|"(?:\\.|[^"\\])*"|(?:#|//).*|/\*[\s\S]*?\*/"""
 )
 # An agent loads such a file only if it is told to, or as part of a whole `.d` folder.
