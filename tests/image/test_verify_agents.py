@@ -280,12 +280,23 @@ def test_a_key_that_is_a_variable_which_its_agent_does_not_expand_gets_a_note(fu
         COPY --chmod=755 <<'EOF' /etc/opencode/opencode.json
         {"provider": {"a": {"options": {"apiKey": "${K}", "headers": {"x-api-key": "$K"}}}}}\nEOF
         COPY --chmod=755 <<'EOF' /etc/codex/managed_config.toml
-        model_providers.a = {name = "A", http_headers = {Authorization = "Bearer ${KEY}"}}\nEOF
+        model_providers.a = {name = "A", http_headers = {Authorization = "Bearer ${KEY}"}}
+        model_providers.b = {name = "B", http_headers = {"Subscription-Key" = "${KEY}"}}\nEOF
+        COPY --chmod=755 <<'EOF' /etc/claude-code/managed-settings.json
+        {"env": {"ANTHROPIC_CUSTOM_HEADERS": "x-team: ${KEY}"}, "hooks": {"Stop": [{"hooks": [
+          {"type": "http", "url": "http://127.0.0.1:9", "headers": {"Api-Key": "$KEY"}}]}]}}\nEOF
+        COPY --chmod=755 <<'EOF' /etc/aider/aider.conf.yml
+        api-key:
+          - "openai=${KEY}"\nEOF
+        ENV GEMINI_CLI_CUSTOM_HEADERS='x-team: ${KEY}'
     """
     notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
-    assert notes.keys() == {"agents' settings"}
+    require_matches(notes, {"agents' settings": "", "variables": "GEMINI_CLI_CUSTOM_HEADERS holds"})
     named = re.findall(r"(\S+) in \S+ has a reference", notes["agents' settings"])
-    assert sorted(named) == ["Authorization", "apiKey", "x-api-key"]
+    assert set(named) == {
+        *("apiKey", "x-api-key", "Authorization", "Subscription-Key"),
+        *("ANTHROPIC_CUSTOM_HEADERS", "OPENAI_API_KEY"),
+    }
 
 
 def test_an_agent_that_starts_in_plan_mode_is_proven(full):

@@ -37,8 +37,8 @@ cautions:
   # Not where a rule such as `Bash(claude FLAG:*)` names the flag.
   bypassPermissions|-dangerously-skip-permissions(?![:*)]):
     refuses to skip permissions under PUID=0, unless the engine is rootless
-# It expands variables only in the headers of an HTTP hook.
-references: {"*settings*.json": '(?i)^(authorization|x-api-key)='}
+# It expands variables in the headers of an HTTP hook, but not in `env`, whose names are in capitals.
+references: {"*settings*.json": '^[^=]*[a-z-]'}
 calls:
   - {name: Bash, arguments: {command: $command}}
 stored_login: '{"claudeAiOauth": {"accessToken": "$key", "scopes": ["user:inference"]}}'

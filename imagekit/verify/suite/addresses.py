@@ -14,7 +14,7 @@ from imagekit.verify.suite.subject import Subject
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
 _ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
-_NAMES_A_KEY = re.compile(r"(?i)authorization|[\w-]*(api[_-]?key|(auth|bearer)_token)")
+_NAMES_A_KEY = re.compile(r"(?i)(?!env_key)[\w-]*(key|token|secret|authorization|headers)")
 _ADDRESS = re.compile(
     r"""(?ix) https?:// ([^\s/@]+@)? ([\w.-]+|\[[\da-f:.]+\]) (:\d{1,5})? (/[^\s"'$]*)?"""
 )

@@ -62,7 +62,7 @@ _CA_VARIABLES = (
 _KITS_BUNDLE = "/dev/shm/imagekit-"
 _IN_ROOTS_HOME = re.compile(r"(^|[\s=:,])/root(/|$)")
 _TIME_ZONE = re.compile(r":?([A-Za-z]+/[\w/+-]+)")
-_NOT_EXPANDED = re.compile(r"^~/|(^|[/:=])\$\{?[A-Z_]{3}")
+_NOT_EXPANDED = re.compile(r"^~/|(^|[/:=]|: |Bearer )\$\{?[A-Z_]{3}")
 
 
 @pytest.mark.clause("variables")

@@ -27,8 +27,10 @@ _PLACEHOLDER = re.compile(r"[${<`]|([@%]|__)\w+\1|(^|[/:])[A-Z_]{3,}($|[/:])")
 # In these, a value needs no quotes.
 _IS_PLAIN = re.compile(r"\.(env|ya?ml)$")
 _PLAIN_SETTING = re.compile(
-    r"""(?m)^[ \t]*(?:export +|- +)?([\w-]+)[ \t]*[=:][ \t]*["']?([^\s"'#]*)"""
+    r"""(?m)^[ \t]*(?:export +|- +["']?)?([\w-]+)[ \t]*[=:][ \t]*["']?([^\s"'#]*)"""
 )
+# An item of aider's `api-key`, such as `- openai=KEY`, which sets OPENAI_API_KEY.
+_PROVIDERS_KEY = re.compile(r"""(?m)^([ \t]*- +["']?[a-z]+)=""")
 
 
 def variables_of(subject: Subject) -> list[tuple[str, str]]:
@@ -106,6 +108,6 @@ def _read(host: Host, places: str) -> Iterator[tuple[str, str]]:
             continue
         text = host.file(path).content.decode("utf-8-sig", errors="replace")
         if _IS_PLAIN.search(path):
-            pairs = _PLAIN_SETTING.findall(text)
+            pairs = _PLAIN_SETTING.findall(_PROVIDERS_KEY.sub(r"\1_api_key=", text))
             text = "\n".join(f'{name.upper().replace("-", "_")}="{value}"' for name, value in pairs)
         yield path, text
