@@ -66,6 +66,20 @@ def test_a_mistaken_recipe_is_refused(change, message):
 )
 def test_a_top_level_key_of_codex_is_found_only_directly_in_a_providers_table(appended, key):
     shipped = catalogue.agents()["codex"].folder / "etc/codex/config.toml"
-    (pattern,) = RECIPES["codex"].mistakes
+    (pattern,) = (each for each in RECIPES["codex"].mistakes if "model_providers" in each)
     found = re.search(pattern, shipped.read_text() + appended)
     assert (found and found[1]) == key
+
+
+@pytest.mark.parametrize(
+    ("line", "is_wrong"),
+    [
+        ('env_key = "TEAM_KEY" # not "$TEAM_KEY"', False),
+        ('# env_key = "$TEAM_KEY"', False),
+        ('env_key_instructions = "Set $TEAM_KEY"', False),
+        ("env_key='${TEAM_KEY}'\r", True),
+        ('env_key = "dummy-key"', True),
+    ],
+)
+def test_an_env_key_of_codex_must_be_just_a_name(line, is_wrong):
+    assert any(re.search(pattern, line) for pattern in RECIPES["codex"].mistakes) == is_wrong
