@@ -152,9 +152,11 @@ def show_run(engine: Engine, request: RunRequest) -> None:
 def _plan(
     engine: Engine, request: RunRequest, container: Container, image: Inspected | None
 ) -> tuple[Invocation, "Gateway | None"]:
-    of_image = image.env if image else {}
-    environment = request.environment.with_git_settings(request.git_settings, of_image, os.environ)
-    request, gateway = replace(request, environment=environment), None
+    if settings := request.git_settings:
+        of_image = image.env if image else {}
+        environment = request.environment.with_git_settings(settings, of_image, os.environ)
+        request = replace(request, environment=environment)
+    gateway = None
     if request.network is Network.GATEWAY:
         from imagekit.launch.gateway import plan_for
 
