@@ -40,7 +40,11 @@ def test_git_works_from_a_sub_folder_of_every_layout_and_its_settings_are_read_o
 
 def test_the_images_own_git_variables_apply_beside_those_of_open(slim, host, tmp_path):
     own = "ENV GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=/etc/hooks"
-    script = "git config core.hooksPath; git config gc.reflogExpire; git config user.name"
+    author = "Ada O'Host = $HOME!"
+    git(host.project, "config", "user.name", author)
+    script = (
+        "git config core.hooksPath; git config gc.reflogExpire; git config --show-scope user.name"
+    )
     with serve_registry(tmp_path / "registry") as registry:
         name = f"{registry.host}/team/runtime"
         docker("tag", slim.derive(own), name)
@@ -51,7 +55,7 @@ def test_the_images_own_git_variables_apply_beside_those_of_open(slim, host, tmp
             found = [host.launch("--image", name, "sh", "-ec", script).stdout for _ in range(2)]
         finally:
             docker("image", "rm", name, status=None)
-    assert found == ["/etc/hooks\nnever\nAda Host\n"] * 2
+    assert found == [f"/etc/hooks\nnever\ncommand\t{author}\n"] * 2
 
 
 @pytest.mark.parametrize("is_in_a_file", [False, True])
