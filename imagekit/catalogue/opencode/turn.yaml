@@ -34,6 +34,7 @@ unset:
   - OPENCODE_AUTH_CONTENT
 choices:
   bash: [allow, ask, deny]
+# It expands {env:NAME} and {file:PATH} in any setting, and ${NAME} only in an address.
 references:
   "*.json*": &references '(?<!\$)\{(env|file):|^baseURL=.*\$\{\w+}'
   OPENCODE_*: *references

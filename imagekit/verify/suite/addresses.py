@@ -14,7 +14,8 @@ from imagekit.verify.suite.subject import Subject
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
 _ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
-_NAMES_A_KEY = re.compile(r"(?i)(?!env_key)[\w-]*(key|token|secret|authorization|headers)")
+# codex's `env_key` holds a variable's name, and its recipe checks that.
+_MAY_HOLD_A_KEY = re.compile(r"(?i)(?!env_key)[\w-]*(key|token|secret|authorization|headers)")
 _ADDRESS = re.compile(
     r"""(?ix) https?:// ([^\s/@]+@)? ([\w.-]+|\[[\da-f:.]+\]) (:\d{1,5})? (/[^\s"'$]*)?"""
 )
@@ -43,14 +44,14 @@ def require_address(subject: Subject, variable: str, value: str) -> None:
             fail(variable, expected, f"an empty one, which {agent} refuses")
 
 
-def doubts_of_addresses(subject: Subject, place: str, settings: str) -> Iterator[str]:
-    """It fails for one that is no URL, and yields those that may become one at a real start."""
+def doubts_of_addresses_and_keys(subject: Subject, place: str, settings: str) -> Iterator[str]:
+    """It fails for an address that is no URL, and yields what may yet work at a real start."""
     for name, value in named_texts(settings):
         is_address = name in _ADDRESS_KEYS or is_a_providers_address(subject, name)
         if is_address and value and not _ADDRESS.fullmatch(value):
             yield from _doubts_of_other_text(subject, place, name, value)
-        # A turn has a key of its own, so it hides this too.
-        elif _NAMES_A_KEY.fullmatch(name) and _is_never_expanded(subject, place, name, value):
+        # A turn uses a dummy key, so it would not show that this one is sent as plain `$NAME`.
+        elif _MAY_HOLD_A_KEY.fullmatch(name) and _is_never_expanded(subject, place, name, value):
             yield f"{name} in {place} has a reference, which is not expanded there"
 
 

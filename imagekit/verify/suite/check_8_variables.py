@@ -11,7 +11,7 @@ import pytest
 
 from imagekit import catalogue, contract
 from imagekit.verify.suite.addresses import (
-    doubts_of_addresses,
+    doubts_of_addresses_and_keys,
     is_a_providers_address,
     require_address,
 )
@@ -72,7 +72,7 @@ def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
         if is_a_providers_address(subject, name):
             require_address(subject, name, value.strip())
         elif is_an_agents(subject, name):
-            notes += doubts_of_addresses(subject, name, value)
+            notes += doubts_of_addresses_and_keys(subject, name, value)
             notes += _doubtful_settings(subject, name, value)
             notes += _doubts_of_a_saved_file(subject, name, value)
         notes += _doubts(subject, name, value) if value else ()
@@ -87,7 +87,8 @@ def check_the_agents_settings_files(subject: Subject) -> str:
     programs = {program for value in in_variables for program in _programs_in(value)}
     notes: list[str] = []
     for path, settings in settings_files(subject):
-        notes += (f"note: {doubt}" for doubt in doubts_of_addresses(subject, path, settings))
+        doubts = doubts_of_addresses_and_keys(subject, path, settings)
+        notes += (f"note: {doubt}" for doubt in doubts)
         notes += (f"note: {path} has {each}" for each in _mistakes_in(subject, path, settings))
         programs.update(_programs_in(settings))
         notes += (f"note: {doubt}" for doubt in _doubtful_settings(subject, path, settings))
