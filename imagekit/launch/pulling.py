@@ -14,7 +14,7 @@ def pull_with_gateway(engine: Engine, reference: str, options: Sequence[str] = (
     A gateway that was pulled only when it is first needed could be a later release's.
     """
     # Imported on use, so that a plain `run` does not wait for it.
-    from imagekit.gateway import RULES_LABEL, gateway_name
+    from imagekit.gateway import RULES_LABEL, gateway_name, is_labelled_as_a_gateway
 
     # A release moves both names under this lock.
     with locked_repository(reference), _held(engine, reference) as former:
@@ -26,7 +26,10 @@ def pull_with_gateway(engine: Engine, reference: str, options: Sequence[str] = (
             return True
         undo = ("tag", former.id, reference) if former else ("image", "rm", reference)
         gateway = gateway_name(reference)
-        with locked_repository(gateway), _held(engine, gateway):
+        with locked_repository(gateway), _held(engine, gateway) as namesake:
+            # The name may be another project's. A command that needs a gateway then says so.
+            if namesake and not is_labelled_as_a_gateway(namesake.labels):
+                return True
             # An interruption must not leave the new image beside the old gateway.
             with engine.reaping(reaper.run_command(engine.program, *undo)) as undoing:
                 has_gateway = _pull(engine, gateway, options)

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from imagekit.engine import Docker
-from imagekit.gateway import RULES_LABEL, gateway_name
+from imagekit.gateway import ROLE_LABEL, RULES_LABEL, gateway_name
 from tests.support.commands import docker, image_id
 from tests.support.containers import wait_until
 from tests.support.interleaving import docker_with, in_background, interrupted_at, succeeds
@@ -200,10 +200,11 @@ def test_a_pull_brings_the_gateway_of_the_same_release(slim, tmp_path, options):
         name = f"{registry.host}/{REPOSITORY}:latest"
         names = name, gateway_name(name)
         published = slim.derive(f"LABEL {RULES_LABEL}={{}}"), slim.derive("ENV WHICH=gateway")
-        for image, reference in zip(published, names, strict=True):
+        older = slim.image, slim.derive(f"LABEL {ROLE_LABEL}=gateway")
+        for image, local, reference in zip(published, older, names, strict=True):
             docker("tag", image, reference)
             docker("push", reference)
-            docker("tag", slim.image, reference)
+            docker("tag", local, reference)
         if not options:
             docker("image", "rm", name)
         try:
@@ -219,10 +220,10 @@ def newer_release(slim, tmp_path):
     with serve_registry(tmp_path / "registry") as registry:
         name = f"{registry.host}/{REPOSITORY}:latest"
         names = name, gateway_name(name)
-        for reference in names:
+        for reference, role in zip(names, ("agents", "gateway"), strict=True):
             docker("tag", slim.derive(f"LABEL {RULES_LABEL}={{}} new={reference}"), reference)
             docker("push", reference)
-            local = slim.derive(f"LABEL old={reference}")
+            local = slim.derive(f"LABEL {ROLE_LABEL}={role} old={reference}")
             docker("tag", local, reference)
             docker("image", "rm", local)
         former = list(map(image_id, names))
@@ -251,3 +252,18 @@ def test_a_gateway_that_cannot_be_pulled_leaves_no_older_one(slim, tmp_path, new
     run = ("--image", name, "--docker-arg=--pull=always", "true")
     host_that_runs(slim, tmp_path).launch(*run, env=env)
     assert Docker().image(gateway) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("before", [":", "exit 1"], ids=["published", "not published"])
+def test_a_pull_leaves_another_image_that_has_the_gateways_name(
+    slim, tmp_path, newer_release, before
+):
+    name, gateway = newer_release
+    older = image_id(name)
+    docker("tag", slim.image, gateway)
+    env = docker_with(tmp_path, "pull *-gateway", before=before)
+    run = ("--image", name, "--docker-arg=--pull=always", "true")
+    host_that_runs(slim, tmp_path).launch(*run, env=env)
+    assert image_id(name) != older
+    assert image_id(gateway) == image_id(slim.image)
