@@ -82,22 +82,24 @@ route_arguments() {
     kit_command=("${kit_command[0]}" "${@//\$url/$kit_url}" "${kit_command[@]:1}")
 }
 
+# add_json JSON prints the user's settings with JSON added. They come on stdin, since they may hold a secret.
+#
 # opencode allows comments, {env:NAME} without quotes, and trailing commas, which jq refuses. Each
 # pattern also matches a whole string and keeps it, so that nothing is changed inside one.
-strict_json() {
-    jq --raw-input --slurp --join-output --arg string '(?<kept>"(?:\\.|[^"\\])*")' '
+add_json() {
+    jq --raw-input --slurp --compact-output --argjson added "$1" --arg string '(?<kept>"(?:\\.|[^"\\])*")' '
         gsub($string + "|//[^\n]*|/\\*[\\s\\S]*?\\*/"; .kept // " ") |
         gsub($string + "|\\{env:(?<name>[^}]+)}"; .kept // $ENV[.name] // "") |
-        gsub($string + "|,(?=\\s*[\\]}])"; .kept // "")'
+        gsub($string + "|,(?=\\s*[\\]}])"; .kept // "") |
+        fromjson | if $added | type == "array" then . + $added else . * $added end'
 }
 
 # route_settings KEY VARIABLE JSON: merges JSON into what the variable holds, or appends a list.
 route_settings() {
-    local kit_merged kit_kind=object kit_empty='{}' kit_operator='*'
+    local kit_merged kit_kind=object kit_empty='{}'
     find_route "$1" || return 0
-    if [[ $3 == \[* ]]; then kit_kind=array kit_empty='[]' kit_operator=+; fi
-    kit_merged=$(printf '%s\n' "${!2:-$kit_empty}" "${3//\$url/$kit_url}" | strict_json |
-        jq -cs ".[0] $kit_operator .[1]" 2>/dev/null) ||
+    if [[ $3 == \[* ]]; then kit_kind=array kit_empty='[]'; fi
+    kit_merged=$(printf '%s' "${!2:-$kit_empty}" | add_json "${3//\$url/$kit_url}" 2>/dev/null) ||
         die "$2 is not a JSON $kit_kind, so the gateway's address cannot be added to it."
     export "$2=$kit_merged"
 }

@@ -92,6 +92,14 @@ def test_opencodes_settings_need_not_be_strict_json_behind_the_gateway(host_of, 
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("settings", ['{"share": ', "[]", "{} {}"])
+def test_settings_that_cannot_take_the_gateways_address_are_named(host_of, full_image, settings):
+    options = ("-eANTHROPIC_API_KEY=dummy", f"-eOPENCODE_CONFIG_CONTENT={settings}")
+    result = sh(host_of(full_image), "! opencode debug config", *options)
+    assert "OPENCODE_CONFIG_CONTENT is not a JSON object" in result.stderr
+
+
+@pytest.mark.slow
 def test_everyday_tools_need_no_set_up(host_of, outside, preset_hosts, tmp_path, containers_of):
     (folder := tmp_path / "tools").mkdir()
     image = build_image(folder, TOOLS, f"imagekit-test:{secrets.token_hex(6)}")
