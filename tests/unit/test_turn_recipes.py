@@ -58,6 +58,8 @@ def test_a_mistaken_recipe_is_refused(change, message):
         ("", None),
         ('model = "a"', "model"),
         ('paths = ["a"]\r\n\r\n  approval_policy="never"\r\n', "approval_policy"),
+        ('model_catalog_url = "https://llm.example/models"', None),
+        ('model_catalog_json = "/etc/models.json"', "model_catalog_json"),
         ('[profiles.a]\nmodel = "a"', None),
         ('  [profiles.a]\nmodel = "a"', None),
         ('[model_providers.amazon-bedrock.aws]\nprofile = "team"', None),

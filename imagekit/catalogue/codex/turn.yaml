@@ -27,7 +27,8 @@ cautions:
     keeps its login in a keyring, which a container lacks, so only a key in a variable works
 mistakes:
   # The kit's config.toml ends in a table, so that is where an appended key lands.
-  ? '(?m)^\[model_providers\.[^.\]]+\](?:.*\n(?![ \t]*\[))+?[ \t]*(model\w*|project_doc_\w+|\w+_policy|sandbox_mode|openai_base_url|profile|notify|web_search|forced_\w+|\w*developer_instructions)\s*='
+  # model_catalog_url is a provider's own key.
+  ? '(?m)^\[model_providers\.[^.\]]+\](?:.*\n(?![ \t]*\[))+?[ \t]*((?!model_catalog_url)model\w*|project_doc_\w+|\w+_policy|sandbox_mode|openai_base_url|profile|notify|web_search|forced_\w+|\w*developer_instructions)\s*='
   : \1 inside a provider's table, where codex ignores it. Put it above the first table.
   ? '(?m)^[^#\n]*\benv_key\s*=\s*["'']\w*[^\w"'']'
   : an env_key that is not just the name of a variable
