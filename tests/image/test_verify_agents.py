@@ -283,11 +283,16 @@ def test_a_key_that_is_a_variable_which_its_agent_does_not_expand_gets_a_note(fu
         model_providers.a = {name = "A", http_headers = {Authorization = "Bearer ${KEY}"}}
         model_providers.b = {name = "B", http_headers = {"Subscription-Key" = "${KEY}"}}\nEOF
         COPY --chmod=755 <<'EOF' /etc/claude-code/managed-settings.json
-        {"env": {"ANTHROPIC_CUSTOM_HEADERS": "x-team: ${KEY}"}, "hooks": {"Stop": [{"hooks": [
+        {"env": {"ANTHROPIC_CUSTOM_HEADERS": "a: b\\nc: ${KEY}"}, "hooks": {"Stop": [{"hooks": [
           {"type": "http", "url": "http://127.0.0.1:9", "headers": {"Api-Key": "$KEY"}}]}]}}\nEOF
         COPY --chmod=755 <<'EOF' /etc/aider/aider.conf.yml
         api-key:
           - "openai=${KEY}"\nEOF
+        COPY --chmod=755 <<'EOF' /etc/aider/model.settings.yml
+        - name: aider/extra_params
+          extra_params:
+            extra_headers:
+              X-Authorization: Bearer ${KEY}\nEOF
         ENV GEMINI_CLI_CUSTOM_HEADERS='x-team: ${KEY}'
     """
     notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
@@ -295,7 +300,7 @@ def test_a_key_that_is_a_variable_which_its_agent_does_not_expand_gets_a_note(fu
     named = re.findall(r"(\S+) in \S+ has a reference", notes["agents' settings"])
     assert set(named) == {
         *("apiKey", "x-api-key", "Authorization", "Subscription-Key"),
-        *("ANTHROPIC_CUSTOM_HEADERS", "OPENAI_API_KEY"),
+        *("ANTHROPIC_CUSTOM_HEADERS", "OPENAI_API_KEY", "X_AUTHORIZATION"),
     }
 
 

@@ -9,8 +9,9 @@ from fnmatch import fnmatchcase
 
 from imagekit import contract
 from imagekit.verify.suite.failures import fail
-from imagekit.verify.suite.settings import may_be_a_template, named_texts, readers_of, recipes_in
+from imagekit.verify.suite.settings import may_be_a_template, readers_of, recipes_in
 from imagekit.verify.suite.subject import Subject
+from imagekit.verify.suite.syntax import named_texts
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
 _ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")

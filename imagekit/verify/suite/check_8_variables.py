@@ -16,29 +16,22 @@ from imagekit.verify.suite.addresses import (
     require_address,
 )
 from imagekit.verify.suite.failures import fail
+from imagekit.verify.suite.programs import programs_in, unusable_among
 from imagekit.verify.suite.settings import (
     IS_SETTINGS,
     is_an_agents,
     may_be_a_template,
-    named_texts,
     readers_of,
     recipes_in,
     settings_files,
     settings_folders,
     variables_of,
 )
+from imagekit.verify.suite.shells import script
 from imagekit.verify.suite.subject import Subject
+from imagekit.verify.suite.syntax import named_texts
 
 _NAMES_A_KEY = re.compile(r"\w+_(KEY|TOKEN)")
-_NAMES_A_COMMAND = re.compile(r"command|notify|\w+Helper|aws(AuthRefresh|CredentialExport)")
-# A command's first word, or else a script that it runs, with the space before it.
-_PROGRAM = re.compile(r"(?:^[\w/.+-]+| /[\w/.+-]+\.(?:py|sh|[cm]?js))(?= |$)")
-_PRINT_MISSING = """for each; do case $each in
-" "*) test -r $each ;;
-*/*) test -x $each ;;
-*) command -v $each >/dev/null ;;
-esac || echo $each; done"""
-_CAN_WRITE = 'path=$0; until test -e "$path"; do path=$(dirname "$path"); done; test -w "$path"'
 # A setting that is turned off, in TOML or in JSON.
 _TURNED_OFF = re.compile(r'(\w+)"?\s*[=:]\s*false')
 # Tools and shells silently skip such a file if they cannot read it.
@@ -84,19 +77,18 @@ def check_the_agents_settings_files(subject: Subject) -> str:
     if not recipes_in(subject):
         pytest.skip("no agent has a turn")
     in_variables = (value for name, value in variables_of(subject) if is_an_agents(subject, name))
-    programs = {program for value in in_variables for program in _programs_in(value)}
+    programs = {program for value in in_variables for program in programs_in(value)}
     notes: list[str] = []
     for path, settings in settings_files(subject):
         doubts = doubts_of_addresses_and_keys(subject, path, settings)
         notes += (f"note: {doubt}" for doubt in doubts)
         notes += (f"note: {path} has {each}" for each in _mistakes_in(subject, path, settings))
-        programs.update(_programs_in(settings))
+        programs.update(programs_in(settings))
         notes += (f"note: {doubt}" for doubt in _doubtful_settings(subject, path, settings))
         if not subject.is_from_first_release and (lost := _lost_defaults(subject, path, settings)):
             notes.append(f"note: {path} has lost the kit's {', '.join(lost)}")
-    probe = ("sh", "-c", _PRINT_MISSING, "sh", *sorted(programs))
-    if programs and (missing := subject.as_agent(*probe).stdout.split()):
-        notes.append(f"note: a hook or server needs {', '.join(missing)}, which cannot be run")
+    if unusable := unusable_among(subject, programs):
+        notes.append(f"note: a hook or server needs {', '.join(unusable)}, which cannot be run")
     return "; ".join(notes)
 
 
@@ -145,17 +137,11 @@ def _doubtful_settings(subject: Subject, place: str, settings: str) -> Iterator[
 
 def _doubts_of_a_saved_file(subject: Subject, name: str, path: str) -> Iterator[str]:
     """It is no failure, because the user may mount a folder there."""
+    can_write = ("bash", "-c", script("work/checks.sh") + 'can_write_or_create "$0"', path)
     for agent, turn in readers_of(subject, name):
         is_saved = path.startswith("/") and any(fnmatchcase(name, each) for each in turn.saves_to)
-        if is_saved and subject.as_agent("sh", "-c", _CAN_WRITE, path).returncode:
+        if is_saved and subject.as_agent(*can_write).returncode:
             yield f"{agent} saves the file in {name}, which the agent user cannot write"
-
-
-def _programs_in(settings: str) -> Iterator[str]:
-    """Of hooks, helpers and MCP servers: the first word of each command, and its script."""
-    for name, value in named_texts(settings):
-        if _NAMES_A_COMMAND.fullmatch(name):
-            yield from _PROGRAM.findall(value)
 
 
 def _is_unset(subject: Subject, variable: str) -> bool:

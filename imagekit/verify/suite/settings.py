@@ -10,27 +10,17 @@ from imagekit import catalogue, contract
 from imagekit.catalogue.turn import Turn, read_turn
 from imagekit.verify.suite.shells import shell_variables
 from imagekit.verify.suite.subject import Subject
+from imagekit.verify.suite.syntax import with_quotes
 
 IS_SETTINGS = re.compile(r"\.(toml|jsonc?)$")
 # Another variable may name a project's file for the agent to read, as AIDER_READ does.
 _NAMES_SETTINGS = re.compile(r"_(CONFIG|SETTINGS|DEFAULTS|ENV_FILE)")
-# In TOML or in JSON with comments: a key and its text (of a list, the first), another text, or a
-# comment. Matching the last two keeps them from being taken for the first.
-_SETTING = re.compile(
-    r"""["']?([\w-]+)["']?\s*[=:]\s*(?:\[\s*)?["']([^"'\\\n]*)["']"""
-    r"""|"(?:\\.|[^"\\])*"|(?:#|//).*|/\*[\s\S]*?\*/"""
-)
 # An agent loads such a file only if it is told to, or as part of a whole `.d` folder.
 _IS_AN_EXAMPLE = re.compile(r"(?i)(?<!\.d)/[^/]*(example|sample|template)[^/]*$")
 # What envsubst, sed or a template engine would replace: $URL, {{url}}, <url>, @URL@ or __URL__.
 _PLACEHOLDER = re.compile(r"[${<`]|([@%]|__)\w+\1|(^|[/:])[A-Z_]{3,}($|[/:])")
 # In these, a value needs no quotes.
 _IS_PLAIN = re.compile(r"\.(env|ya?ml)$")
-_PLAIN_SETTING = re.compile(
-    r"""(?m)^[ \t]*(?:export +|- +["']?)?([\w-]+)[ \t]*[=:][ \t]*["']?([^\s"'#]*)"""
-)
-# An item of aider's `api-key`, such as `- openai=KEY`, which sets OPENAI_API_KEY.
-_PROVIDERS_KEY = re.compile(r"""(?m)^([ \t]*- +["']?[a-z]+)=""")
 
 
 def variables_of(subject: Subject) -> list[tuple[str, str]]:
@@ -91,23 +81,14 @@ def settings_files(subject: Subject) -> Iterator[tuple[str, str]]:
             yield from _read(subject.host(container), " ".join(places))
 
 
-def named_texts(settings: str) -> list[tuple[str, str]]:
-    """Each key that has a text, with that text, at any depth."""
-    return [(name, value) for name, value in _SETTING.findall(settings) if name]
-
-
 def _is_read(path: str) -> bool:
     return bool(IS_SETTINGS.search(path) or _IS_PLAIN.search(path))
 
 
 def _read(host: Host, places: str) -> Iterator[tuple[str, str]]:
-    """A plain file's settings come back as NAME="VALUE", with the names that variables have."""
     found = host.run("bash -c %s", f"find -L {places} -maxdepth 1 -type f").stdout.splitlines()
     for path in filter(_is_read, dict.fromkeys(found)):
         if _IS_AN_EXAMPLE.search(path) and path not in places:
             continue
         text = host.file(path).content.decode("utf-8-sig", errors="replace")
-        if _IS_PLAIN.search(path):
-            pairs = _PLAIN_SETTING.findall(_PROVIDERS_KEY.sub(r"\1_api_key=", text))
-            text = "\n".join(f'{name.upper().replace("-", "_")}="{value}"' for name, value in pairs)
-        yield path, text
+        yield path, with_quotes(text) if _IS_PLAIN.search(path) else text

@@ -20,7 +20,10 @@ _ALWAYS = (
 )
 _UTILITIES = ("jq", "patch", "unzip", "xz", "file", "python", "editor")
 _MODEL_IN_BRACKETS = re.compile(r"\[(--model|-m)[]=]")
-_SCRIPTS = ("shells.sh", "work/checks.sh", "work/tools.sh", "work/git.sh", "work/main.sh")
+_SCRIPTS = (
+    *("shells.sh", "programs.sh"),
+    *("work/checks.sh", "work/tools.sh", "work/git.sh", "work/main.sh"),
+)
 
 
 def tools_of(manifest: Manifest) -> list[str]:

@@ -58,12 +58,23 @@ check_program() {
 
 # check_path SETTING PROGRAM. One in the home, or in a folder that is absent, may be mounted later.
 check_path() {
-    [[ -n $2 ]] && ! command -v "$2" >/dev/null || return 0
-    if [[ $2 == */* && $2 != *' '* && (! -d ${2%/*}/ || $2 != /* || $2 == "$HOME"/* || $2 == /opt/agents/* || $2 == /workspace/*) ]]; then
+    local obstacle
+    [[ -n $2 ]] || return 0
+    obstacle=$(obstacle_to "$2")
+    if [[ $obstacle != "is not in the image" ]]; then
+        [[ -z $obstacle ]] || fault "$1 runs $2, which $obstacle"
+    elif [[ $2 == */* && $2 != *' '* && (! -d ${2%/*}/ || $2 != /* || $2 == "$HOME"/* || $2 == /opt/agents/* || $2 == /workspace/*) ]]; then
         note_if_mountable "$1" "$2" "$1 runs $2, which the image lacks"
     else
         fault "$1 runs $2, which the image lacks"
     fi
+}
+
+# note_obstacle SETTING PROGRAM, for one that everyday work can do without.
+note_obstacle() {
+    local obstacle
+    obstacle=$(obstacle_to "$2")
+    [[ -z $obstacle ]] || note "$1, $2, $obstacle"
 }
 
 fail() {

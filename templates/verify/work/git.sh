@@ -25,6 +25,7 @@ work_git() {
     git clone --quiet --no-local first second
     echo 42 >first/file
     git -C first diff --no-ext-diff >/dev/null
+    try_external_diff first
     git -C first status >/dev/null
     git -C first commit --quiet --all --message Change
     git -C second pull --quiet
@@ -81,13 +82,12 @@ check_git_programs() {
     for setting in GIT_SSH GIT_ASKPASS; do check_path $setting "${!setting-}"; done
     check_path core.askPass "$(git config --default='' core.askpass)"
     while read -r setting program _; do
-        [[ ${program,,} =~ ^(yes|no|on|off|true|false|0|1|)$ ]] || command -v "$program" >/dev/null ||
-            note "git's $setting, $program, is not in the image"
+        [[ ${program,,} =~ ^(yes|no|on|off|true|false|0|1|)$ ]] || note_obstacle "git's $setting" "$program"
     done < <(echo "pager $(git var GIT_PAGER)" && git config --get-regexp "$optional")
     while read -r setting program _; do
         [[ $program == [/!]* ]] || program=git-credential-$program
-        [[ $program == *[\(\{]* || $program == git-credential- ]] || PATH=$PATH:$(git --exec-path) command -v "${program#!}" >/dev/null ||
-            note "git's credential helper, ${program#!}, is not in the image"
+        [[ $program == *[\(\{]* || $program == git-credential- ]] ||
+            PATH=$PATH:$(git --exec-path) note_obstacle "git's credential helper" "${program#!}"
     done < <(git config --get-regexp '^credential\.(.*\.)?helper$')
 }
 
@@ -116,7 +116,11 @@ check_git_signing() {
     x509) program=$(git config --default=gpgsm gpg.x509.program) ;;
     *) program=$(git config gpg.openpgp.program || git config --default=gpg gpg.program) ;;
     esac
-    command -v "$program" >/dev/null || fault "no $signed can be made: $signed.gpgsign is set, and the image lacks $program"
+    if command -v "$program" >/dev/null; then
+        check_path "Signing" "$program"
+    else
+        fault "no $signed can be made: $signed.gpgsign is set, and the image lacks $program"
+    fi
     key=$(git config --type=path --default='' user.signingkey)
     if [[ $key == /* && ! -r $key ]]; then
         note_if_mountable user.signingkey "$key" "every $signed is signed with $key, which the image lacks"
@@ -126,14 +130,25 @@ check_git_signing() {
 }
 
 check_git_hooks() {
-    local program argument file
+    local obstacle file
     for file in "$(git config --type=path --default=/nowhere core.hooksPath)"/* \
         "$(git config --type=path --default=/usr/share/git-core/templates init.templateDir)"/hooks/*; do
-        [[ -f $file && -x $file && $file != *.sample && $(head -c 2 "$file") == '#!' ]] || continue
-        read -r program argument _ < <(sed -n '1s/^#!//p' "$file") || true
-        if [[ $program == */env && $argument != -* ]]; then program=$argument; fi
-        command -v "$program" >/dev/null || fault "the git hook $file cannot start: there is no ${program@Q}"
+        [[ -f $file && -x $file && $file != *.sample ]] || continue
+        obstacle=$(obstacle_to "$file")
+        [[ -z $obstacle ]] || fault "the git hook $file cannot start: it $obstacle"
     done
+}
+
+# try_external_diff REPOSITORY. git stops at any status but 0, even at the 1 with which diff says "differs".
+try_external_diff() {
+    local program complaint
+    read -r program _ <<<"${GIT_EXTERNAL_DIFF:-$(git config --default='' diff.external)}"
+    # check_git_programs reports one that cannot start.
+    [[ -n $program && -z $(obstacle_to "$program") ]] || return 0
+    timeout --signal=KILL 30 git -C "$1" diff >/dev/null 2>diff.log && return
+    complaint="\`git diff\` fails with the external diff $program ($(head -n 1 diff.log | cut -c -200))"
+    # What the program lacks may be mounted later.
+    if grep -qE 'No such file|not found' diff.log; then note "$complaint"; else fault "$complaint"; fi
 }
 
 # try_git_hooks ARGUMENT... A hook may rightly refuse this repository, but not for lack of a program.

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Runs the work of each tool that its arguments name, in the image's own environment. `verify` joins
-# ../shells.sh and the files of this folder, this one last, and runs that text as the agent user.
+# ../shells.sh, ../programs.sh and this folder's files, this one last, and runs that as the agent user.
 #
 # It prints a record for each tool: a NUL, its name, its output, and `worked` if it did.
 set -euo pipefail

@@ -155,7 +155,7 @@ work_ssh() {
         [[ ! -e $key || -r $key ]] || note "the agent user cannot read ssh's IdentityFile, $key"
     done < <(sed -n 's/^identityfile //p' config)
     while read -r program; do
-        command -v "$program" >/dev/null || note "ssh's ProxyCommand, $program, is not in the image"
+        note_obstacle "ssh's ProxyCommand" "$program"
     done < <(sed -nE 's/^proxycommand (exec )?([^ ]+).*/\2/p' config)
 }
 
@@ -219,6 +219,6 @@ work_python() {
 work_editor() {
     local editor
     editor=$(TERM=xterm git var GIT_EDITOR)
-    command -v "${editor%% *}" >/dev/null || note "git's editor, $editor, is not in the image"
+    note_obstacle "git's editor" "${editor%% *}"
     editor --version | grep -q . || fail "\`editor\` does not start"
 }

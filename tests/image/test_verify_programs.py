@@ -1,0 +1,99 @@
+"""`verify` and the programs that the settings of git, ssh and the agents name."""
+
+import re
+
+import pytest
+
+from tests.support.verifying import notes_of, report_of, require_failures, require_matches
+
+pytestmark = pytest.mark.slow
+
+FIRST_LINES = {
+    "crlf": r"#!/bin/sh\r",
+    "env-crlf": r"#!/usr/bin/env bash\r",
+    "zsh": "#!/usr/bin/env zsh",
+    "split-zsh": "#!/usr/bin/env -S zsh -e",
+    "fine": "#! /bin/sh -e",
+    "fine-split": "#!/usr/bin/env -S A=b bash -e",
+    "fine-bare": "true",
+    "closed": "#!/bin/sh",
+}
+SCRIPTS = "RUN cd /usr/local/bin && {} && chmod 755 team-* && chmod 644 team-closed".format(
+    " && ".join(f"printf '{line}\\n' >team-{name}" for name, line in FIRST_LINES.items())
+)
+
+
+def git_settings(**settings):
+    commands = (f"git config --system {k.replace('_', '.')} '{v}'" for k, v in settings.items())
+    return f"\nRUN {' && '.join(commands)}"
+
+
+def test_a_script_that_git_needs_fails_if_it_cannot_start(slim):
+    settings = git_settings(
+        core_sshCommand="team-crlf -v",
+        core_askPass="/usr/local/bin/team-closed",
+        filter_a_clean="team-closed",
+        filter_b_clean="team-fine",
+        tag_gpgsign="true",
+        gpg_program="team-zsh",
+    )
+    causes = (
+        r"core.sshcommand runs team-crlf, which has the interpreter \$'/bin/sh\\r', which is not",
+        "filter.a.clean runs team-closed, which is not executable",
+        "core.askPass runs /usr/local/bin/team-closed, which is not executable",
+        "Signing runs team-zsh, which has the interpreter 'zsh'",
+    )
+    failed = require_failures(slim.derive(SCRIPTS + settings), {"git works": ".*".join(causes)})
+    assert "team-fine" not in failed["git works"]
+
+
+def test_a_script_that_git_or_ssh_can_do_without_gets_a_note(slim):
+    settings = git_settings(
+        core_editor="team-zsh --wait", credential_helper="!team-crlf", pager_log="team-closed"
+    )
+    proxy = "\nRUN echo 'ProxyCommand team-env-crlf' >/etc/ssh/ssh_config.d/team.conf"
+    notes = notes_of(report_of(slim.derive(SCRIPTS + settings + proxy), status=0))
+    expected = {
+        "git works": "team-closed, is not executable.*helper, team-crlf, has the interpreter",
+        "ssh works": "ProxyCommand, team-env-crlf, has the interpreter",
+        "editor works": "git's editor, team-zsh, has the interpreter 'zsh'",
+    }
+    require_matches(notes, expected)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [git_settings(diff_external="diff -u"), "\nENV GIT_EXTERNAL_DIFF=wrapper"],
+    ids=["other arguments", "diff's status"],
+)
+def test_an_external_diff_that_stops_git_fails(slim, setting):
+    wrapper = """COPY --chmod=755 <<'EOF' /usr/local/bin/wrapper\n#!/bin/sh\ndiff "$2" "$5"\nEOF"""
+    causes = {"git works": "`git diff` fails with the external diff"}
+    require_failures(slim.derive(wrapper + setting), causes)
+
+
+def test_an_external_diff_passes_if_it_works_and_with_a_note_if_a_mount_may_mend_it(slim):
+    image = slim.derive(SCRIPTS + git_settings(diff_external="team-fine"))
+    assert notes_of(report_of(image, status=0)) == {}
+    image = slim.derive(git_settings(diff_external="python3 /opt/agents/diff.py"))
+    require_matches(notes_of(report_of(image, status=0)), {"git works": "`git diff` fails"})
+
+
+def test_an_agents_helper_or_server_that_cannot_start_gets_a_note(full):
+    hooks = ", ".join(f'{{"type": "command", "command": "team-{name}"}}' for name in FIRST_LINES)
+    settings = f"""
+        COPY --chmod=755 <<'EOF' /etc/claude-code/managed-settings.json
+        {{"hooks": {{"Stop": [{{"hooks": [{hooks}]}}]}}}}\nEOF
+        COPY --chmod=755 <<'EOF' /etc/claude-code/managed-mcp.json
+        {{"mcpServers": {{"a": {{"command": "node", "args": ["--no-warnings", "/opt/a.js"]}},
+          "b": {{"command": "python3", "args": ["/opt/fine.py", "/srv/data"]}}}}}}\nEOF
+        COPY --chmod=755 <<'EOF' /etc/opencode/opencode.json
+        {{"mcp": {{"c": {{"type": "local", "command": ["node", "/opt/@team/c.ts"]}}}}}}\nEOF
+        RUN touch /opt/fine.py
+    """
+    notes = notes_of(report_of(full.derive(SCRIPTS + settings), "--quick", status=0))
+    named = re.search("a hook or server needs (.*), which cannot be run", notes["agents' settings"])
+    assert set(named[1].split(", ")) == {
+        *("/opt/a.js", "/opt/@team/c.ts"),
+        *(f"team-{name}" for name in FIRST_LINES if not name.startswith("fine")),
+    }
