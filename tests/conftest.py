@@ -14,12 +14,15 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.commands import ROOT, build_image, docker  # noqa: E402
 from tests.support.containers import Containers  # noqa: E402
+from tests.support.equipment import OFFLINE_STATE  # noqa: E402
 from tests.support.outside import serve_outside  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 NO_ENGINE = "no Docker engine answers, so the image tests were skipped"
+# Room for a build of the default image.
+LEAST_FREE_BYTES = 10 * 2**30
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -51,6 +54,15 @@ def engine():
     if os.environ.get("CI") == "true":
         pytest.fail(f"{NO_ENGINE}, which CI does not allow", pytrace=False)
     pytest.skip(NO_ENGINE)
+
+
+@pytest.fixture(autouse=True)
+def _room_for_builds(request):
+    """The slow tests make some 40 GB of build cache. Only the private engine's is ours to delete."""
+    if not OFFLINE_STATE or "engine" not in request.fixturenames:
+        return
+    if shutil.disk_usage(OFFLINE_STATE).free < LEAST_FREE_BYTES:
+        docker("builder", "prune", "--all", "--force", "--filter=until=5m")
 
 
 def _tag(name):
