@@ -58,7 +58,7 @@ def engine():
 
 @pytest.fixture(autouse=True)
 def _room_for_builds(request):
-    """The slow tests make some 40 GB of build cache. Only the private engine's is ours to delete."""
+    """The slow tests make some 40 GB of build cache. Only the private engine's may be deleted."""
     if not OFFLINE_STATE or "engine" not in request.fixturenames:
         return
     if shutil.disk_usage(OFFLINE_STATE).free < LEAST_FREE_BYTES:

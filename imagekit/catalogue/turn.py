@@ -112,6 +112,9 @@ class Turn(Model):
     # Variables that would choose another provider, address, model or credential; `*` is a
     # wildcard. The proxy variables and the keys of `providers` are always unset.
     unset: tuple[str, ...] = ()
+    # Variables of `env` that hold a JSON object, each with the keys that choose a provider or a
+    # model. The other keys of the image's own object stay during the turn.
+    json_variables: Mapping[str, tuple[str, ...]] = {}
     settings_check: SettingsCheck | None = None
     subcommand: Subcommand | None = None
     # Files that a headless run silently skips, unless they are valid JSON and, if they have any

@@ -95,6 +95,7 @@ def test_the_images_other_variables_reach_the_agent(container):
     [
         ("gemini", "NODE_OPTIONS", "--no-such-option", "--no-such-option is not allowed"),
         ("aider", "AIDER_DRY_RUN", "true", "--dry-run"),
+        ("opencode", "OPENCODE_CONFIG_CONTENT", '{"default_agent": "Plan",}', "exit status 1"),
     ],
 )
 def test_a_variable_that_breaks_an_agent_fails_its_turn(container, agent, variable, value, output):

@@ -13,7 +13,12 @@ FIRST_LINES = {
     "env-crlf": r"#!/usr/bin/env bash\r",
     "zsh": "#!/usr/bin/env zsh",
     "split-zsh": "#!/usr/bin/env -S zsh -e",
-    "fine": "#! /bin/sh -e",
+    "env-option": "#!/usr/bin/env bash -e",
+    "options": "#!/bin/bash -euo pipefail",
+    "option-crlf": r"#!/bin/sh -e\r",
+    "fine": "#! /bin/sh -e ",
+    "fine-python": "#!/usr/bin/python3 -W ignore",
+    "fine-split-crlf": r"#!/usr/bin/env -S python3 -u\r",
     "fine-split": "#!/usr/bin/env -S A=b bash -e",
     "fine-bare": "true",
     "closed": "#!/bin/sh",
@@ -44,6 +49,17 @@ def test_a_script_that_git_needs_fails_if_it_cannot_start(slim):
         "Signing runs team-zsh, which has the interpreter 'zsh'",
     )
     failed = require_failures(slim.derive(SCRIPTS + settings), {"git works": ".*".join(causes)})
+    assert "team-fine" not in failed["git works"]
+
+
+def test_a_binary_that_git_needs_fails_without_its_loader_or_a_library(slim):
+    # The new names are as long as the old ones, so that the rest of each file stays in place.
+    binaries = """RUN cd /usr/local/bin && cp /bin/cat team-fine && \
+        sed 's/ld-linux-/ld-other-/' /bin/cat >team-loader && \
+        sed 's/libc.so.6/libq.so.6/' /bin/cat >team-library && chmod 755 team-*"""
+    filters = {f"filter_{name}_clean": f"team-{name}" for name in ("library", "loader", "fine")}
+    causes = {"git works": "team-library, which needs libq.so.6.*team-loader, which needs .*-other"}
+    failed = require_failures(slim.derive(binaries + git_settings(**filters)), causes)
     assert "team-fine" not in failed["git works"]
 
 
@@ -97,3 +113,14 @@ def test_an_agents_helper_or_server_that_cannot_start_gets_a_note(full):
         *("/opt/a.js", "/opt/@team/c.ts"),
         *(f"team-{name}" for name in FIRST_LINES if not name.startswith("fine")),
     }
+
+
+def test_a_server_whose_command_holds_its_arguments_gets_a_note(full):
+    settings = """
+        RUN printf '[mcp_servers.a]\\ncommand = "node --key dummy-team"' >>/etc/codex/config.toml
+        ENV OPENCODE_CONFIG_CONTENT='{"mcp": {"b": {"type": "local", "command": ["node -v"]}}}'
+    """
+    notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
+    expected = {"agents' settings": "server node cannot start", "variables": "each word of its"}
+    require_matches(notes, expected)
+    assert "dummy-team" not in str(notes)

@@ -1,8 +1,12 @@
 """How `verify` finds the keys and their texts in an agent's settings."""
 
+import json
+
 import pytest
 
+from imagekit.verify.suite.programs import programs_in, servers_with_arguments
 from imagekit.verify.suite.syntax import named_texts, with_quotes
+from imagekit.verify.turn.json_variable import merged
 
 
 @pytest.mark.parametrize(
@@ -37,3 +41,47 @@ def test_each_text_is_found_whole(settings, expected):
 )
 def test_a_value_without_quotes_runs_to_the_end_of_its_line_or_to_a_comment(line, name, value):
     assert named_texts(with_quotes(line)) == [(name, value)]
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ('"/opt/a.sh" --all', ["/opt/a.sh"]),
+        ("python3 '/opt/a.py'; true", ["python3", " /opt/a.py"]),
+        ("LOG=1 LEVEL= /opt/a.sh&&true", ["/opt/a.sh"]),
+        ('"$CLAUDE_PROJECT_DIR"/a.sh', []),
+        ("cat /opt/a.json /opt/$TEAM/a.sh", ["cat"]),
+    ],
+)
+def test_a_hooks_program_and_script_are_found(command, expected):
+    assert list(programs_in(json.dumps({"command": command}))) == expected
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        '{"mcpServers": {"x": {"env": {"A": "}"}, "command": "a 1"}}, "hook": {"command": "b 1"}}',
+        '{"hook": {"command": "b 1"}, "mcpServers": {"x": {"on": {env:ON}, "command": "a 1"}}}',
+        '[mcp_servers."x"]\r\ncommand = "a 1"\r\n[[hooks.Stop]]\r\ncommand = "b 1"',
+        '[hooks]\ncommand = "b 1"\n[mcp_servers]\nx = {command = "a 1"}\ny = {command = "b"}',
+        'mcp_servers = {x = {command = "a 1"}}\n# [mcp_servers.y]\ncommand = "b 1"',
+    ],
+)
+def test_only_a_servers_command_must_be_one_word(settings):
+    assert list(servers_with_arguments(settings)) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("images", "kept"),
+    [
+        ('{"agent": "a//b", /* ours */ "model": "m", "provider": {},}', {"agent": "a//b"}),
+        ('{"on": {env:TEAM_ON}, "name": "{env:TEAM_ON}"}', {"on": True, "name": "{env:TEAM_ON}"}),
+        ('{"agent": {"prompt": "{file:/absent}"}, "name": "{env:TEAM_ABSENT}"}', {}),
+        ("{agent: a}", {}),
+        ("", {}),
+    ],
+)
+def test_a_turn_keeps_what_it_need_not_override_in_a_json_variable(monkeypatch, images, kept):
+    monkeypatch.setenv("TEAM_ON", "true")
+    found = merged(images, '{"provider": "mock"}', ("provider", "model"))
+    assert json.loads(found) == kept | {"provider": "mock"}

@@ -32,6 +32,10 @@ unset:
   - GOOGLE_GENERATIVE_AI_API_KEY
   - OPENCODE_API_KEY
   - OPENCODE_AUTH_CONTENT
+json_variables:
+  OPENCODE_CONFIG_CONTENT: [provider, enabled_providers, disabled_providers, model, small_model]
+cautions:
+  '"command"\s*:\s*\[\s*"[^"\s]+\s': cannot start an MCP server unless each word of its `command` is an item of the list
 choices:
   bash: [allow, ask, deny]
 # It expands {env:NAME} and {file:PATH} in any setting, and ${NAME} only in an address.

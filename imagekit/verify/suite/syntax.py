@@ -5,6 +5,7 @@ It scans and does not parse, since a hook's template and opencode's `{env:NAME}`
 
 import json
 import re
+from collections.abc import Collection
 
 _TEXT = r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"|'[^'\n]*\''''
 _COMMENT = r"(?:#|//).*|/\*[\s\S]*?\*/"
@@ -15,6 +16,11 @@ _SETTING = re.compile(
     rf"""|"(?:\\.|[^"\\])*"|{_COMMENT}"""
 )
 _TEXT_OR_COMMENT = re.compile(f"({_TEXT})|{_COMMENT}")
+# What gives settings their shape: a key whose value is an object, a brace, or a table's header.
+_SHAPE = re.compile(
+    rf"""(?m)["']?(?P<key>[\w-]+)["']?\s*[=:]\s*(?={{)|(?P<brace>[{{}}])"""
+    rf"""|^[ \t]*\[+(?P<table>[\w-]+)[^\n\]]*\]|{_TEXT}|{_COMMENT}"""
+)
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 _PLAIN_SETTING = re.compile(
@@ -31,6 +37,21 @@ def named_texts(settings: str) -> list[tuple[str, str]]:
         for _, name, value in _SETTING.findall(settings)
         if (texts := list(filter(None, _TEXT_OR_COMMENT.findall(value))))
     ]
+
+
+def section(settings: str, names: Collection[str]) -> str:
+    """All that stands below a key with one of these names, in its braces or in its TOML tables."""
+    parts, table, key, end = [], None, None, 0
+    open_keys: list[str | None] = []
+    for found in _SHAPE.finditer(f"{settings}\n[end]"):
+        if any(name in names for name in (table, *open_keys)):
+            parts.append(settings[end : found.end()])
+        if found["brace"] == "{":
+            open_keys.append(key)
+        elif found["brace"]:
+            del open_keys[-1:]
+        table, key, end = found["table"] or table, found["key"], found.end()
+    return "".join(parts)
 
 
 def with_quotes(settings: str) -> str:

@@ -16,6 +16,7 @@ from imagekit.errors import InputError
 from imagekit.verify.turn import (
     driver,
     everyday,
+    json_variable,
     mock_provider,
     plan,
     terminal,
@@ -86,8 +87,9 @@ def turn_command(
         commands=commands,
         dummy_key=dummy_key,
         json_files=dict(turn.json_files),
+        json_variables=dict(turn.json_variables),
     )
-    modules = (wire_formats, mock_provider, terminal, everyday, plan, verdict)
+    modules = (wire_formats, mock_provider, terminal, everyday, json_variable, plan, verdict)
     python = _python_command(*modules, program=driver)
     return [*python, json.dumps(asdict(planned))]
 

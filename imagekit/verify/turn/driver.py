@@ -23,6 +23,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from imagekit.verify.turn.everyday import FailedCommand, failed_commands, failed_only_in
+from imagekit.verify.turn.json_variable import merged
 from imagekit.verify.turn.mock_provider import Exchange, MockProvider, Script
 from imagekit.verify.turn.plan import Plan
 from imagekit.verify.turn.terminal import try_ui
@@ -57,7 +58,10 @@ def environment(plan: Plan, placeholders: Mapping[str, str]) -> dict[str, str]:
         if not any(fnmatchcase(name, pattern) for pattern in plan.unset)
         or (name.endswith("_CUSTOM_HEADERS") and not _CREDENTIAL_HEADER.search(value))
     }
-    return {**kept, **fill(plan.env, placeholders), plan.key_variable: placeholders["key"]}
+    own = fill(plan.env, placeholders)
+    for name in plan.json_variables.keys() & kept.keys() & own.keys():
+        own[name] = merged(kept[name], own[name], plan.json_variables[name])
+    return {**kept, **own, plan.key_variable: placeholders["key"]}
 
 
 @contextmanager

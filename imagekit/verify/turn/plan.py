@@ -27,3 +27,4 @@ class Plan:
     commands: str | None = None
     dummy_key: str | None = None
     json_files: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    json_variables: Mapping[str, Sequence[str]] = field(default_factory=dict)
