@@ -103,6 +103,13 @@ def test_a_variable_that_breaks_an_agent_fails_its_turn(container, agent, variab
 
 
 @pytest.mark.slow
+def test_a_plugin_and_a_server_that_need_the_network_fail_no_turn(container):
+    server = '{"type": "local", "command": ["npx", "-y", "team-server"]}'
+    settings = f'{{"plugin": ["team-plugin", "team-other"], "mcp": {{"team": {server}}}}}'
+    assert outcome(container, "opencode", env={"OPENCODE_CONFIG_CONTENT": settings}) is None
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
 def test_several_calls_are_made_in_order(container, agent):
     (call,) = RECIPES[agent].calls
