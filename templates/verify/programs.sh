@@ -12,8 +12,11 @@ obstacle_to() {
         echo "is not executable"
     elif cmp --silent --bytes=2 "$file" - <<<'#!'; then
         obstacle_to_script "$file"
-    else
-        obstacle_to_binary "$file"
+    elif cmp --silent --bytes=4 "$file" - <<<$'\177ELF'; then
+        # A binary may find its libraries beside itself, so a link to it must be followed.
+        obstacle_to_binary "$(readlink -f "$file")"
+    elif [[ -r $file ]] && ! is_plain_script "$file"; then
+        echo "is neither a Linux binary nor a script"
     fi
 }
 
@@ -44,9 +47,17 @@ obstacle_to_script() {
 # A binary names its loader near its start. One for Alpine or another processor needs another.
 obstacle_to_binary() {
     local missing
-    cmp --silent --bytes=4 "$1" - <<<$'\177ELF' || return 0
     missing=$(head --bytes=4096 "$1" | LC_ALL=C grep -aom1 '/[[:graph:]]*/ld-[[:graph:]]*' | head -n1) || true
     [[ -n $missing ]] || return 0
     [[ ! -e $missing ]] || missing=$(ldd "$1" 2>/dev/null | sed -n 's/^\s*\(\S*\) => not found/\1/p' | head -n1) || true
     [[ -z $missing ]] || echo "needs $missing, which is not in the image"
+}
+
+# A shell runs a file that has no #! line. This tells one from what a failed download leaves: no
+# text at all, a page of HTML, or a message such as "404: Not Found".
+is_plain_script() {
+    local first second
+    grep -qI . "$1" && bash -n "$1" 2>/dev/null || return 1
+    read -r first second _ <"$1" || true
+    [[ ! $first =~ ^[[:alnum:]:]+$ || $second != [[:alpha:]]* ]] || command -v "$first" >/dev/null
 }

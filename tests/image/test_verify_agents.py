@@ -56,6 +56,12 @@ def test_a_variable_that_chooses_no_provider_holds_during_the_turn(full, variabl
     require_failures(full.derive(f"ENV {variables}"), {"turn gemini": cause})
 
 
+def test_an_opencode_that_asks_before_each_command_is_proven(full):
+    settings = '{"agent": {"build": {"permission": {"bash": "ask"}}}}'
+    report = report_of(full.derive(f"ENV OPENCODE_CONFIG_CONTENT='{settings}'"), status=0)
+    assert report["agents"]["opencode"]["status"] == "proven"
+
+
 def test_a_teams_own_provider_passes_and_doubtful_variables_get_a_note(full):
     settings = """
         RUN sed -i '1i model_provider = "openai-key"' /etc/codex/config.toml

@@ -21,6 +21,11 @@ FIRST_LINES = {
     "fine-split-crlf": r"#!/usr/bin/env -S python3 -u\r",
     "fine-split": "#!/usr/bin/env -S A=b bash -e",
     "fine-bare": "true",
+    "fine-bare-words": "exec git status",
+    "not-found": "404: Not Found",
+    "page": "<html>",
+    "empty": "",
+    "mach-o": r"\317\372\355\376\0",
     "closed": "#!/bin/sh",
 }
 SCRIPTS = "RUN cd /usr/local/bin && {} && chmod 755 team-* && chmod 644 team-closed".format(
@@ -61,6 +66,24 @@ def test_a_binary_that_git_needs_fails_without_its_loader_or_a_library(slim):
     causes = {"git works": "team-library, which needs libq.so.6.*team-loader, which needs .*-other"}
     failed = require_failures(slim.derive(binaries + git_settings(**filters)), causes)
     assert "team-fine" not in failed["git works"]
+
+
+def test_a_linked_binary_passes_if_its_library_is_beside_it(slim):
+    # Like java, it names the folder of the real file, and not that of the link.
+    binary = """RUN mkdir /opt/team && \
+        cp /lib/*/libjq.so.1 /opt/team/so && ln -s /opt/team/jq /usr/local/bin/team-jq && \
+        perl -pe 's|libjq.so.1|\\$ORIGIN/so|' /bin/jq >/opt/team/jq && \
+        chmod 755 /opt/team/jq && team-jq -n 1"""
+    assert (
+        notes_of(report_of(slim.derive(binary + git_settings(pager_log="team-jq")), status=0)) == {}
+    )
+
+
+def test_an_empty_git_hook_and_a_text_beside_it_pass(slim):
+    hooks = """RUN mkdir /opt/hooks && cd /opt/hooks && touch pre-commit && \
+        echo 'Our hooks' | tee README >notes.txt && chmod 755 *"""
+    report = report_of(slim.derive(hooks + git_settings(core_hooksPath="/opt/hooks")), status=0)
+    assert "git works" not in notes_of(report)
 
 
 def test_a_script_that_git_or_ssh_can_do_without_gets_a_note(slim):
@@ -117,10 +140,24 @@ def test_an_agents_helper_or_server_that_cannot_start_gets_a_note(full):
 
 def test_a_server_whose_command_holds_its_arguments_gets_a_note(full):
     settings = """
-        RUN printf '[mcp_servers.a]\\ncommand = "node --key dummy-team"' >>/etc/codex/config.toml
+        RUN printf '[mcp_servers.a]\\ncommand = "A=dummy-team node"' >>/etc/codex/config.toml
         ENV OPENCODE_CONFIG_CONTENT='{"mcp": {"b": {"type": "local", "command": ["node -v"]}}}'
     """
     notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
-    expected = {"agents' settings": "server node cannot start", "variables": "each word of its"}
+    expected = {"agents' settings": "toml has arguments in `command`", "variables": "each word of"}
     require_matches(notes, expected)
     assert "dummy-team" not in str(notes)
+
+
+def test_a_servers_path_gets_a_note_if_its_agent_does_not_expand_it(full):
+    settings = """
+        COPY --chmod=755 <<'EOF' /etc/claude-code/managed-mcp.json
+        {"mcpServers": {"a": {"command": "%s/server"}}}\nEOF
+        COPY --chmod=755 <<'EOF' /etc/opencode/opencode.json
+        {"mcp": {"a": {"type": "local", "command": ["%s/server"]}}}\nEOF
+    """
+    notes = notes_of(report_of(full.derive(settings % ("$HOME", "~")), "--quick", status=0))
+    paths = re.findall(r"server's path in (\S+) has a ~ or a", notes["agents' settings"])
+    assert sorted(paths) == ["/etc/claude-code/managed-mcp.json", "/etc/opencode/opencode.json"]
+    report = report_of(full.derive(settings % ("${HOME}", "{env:HOME}")), "--quick", status=0)
+    assert "server's path" not in str(notes_of(report))

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from imagekit.verify.suite.programs import programs_in, servers_with_arguments
-from imagekit.verify.suite.syntax import named_texts, with_quotes
+from imagekit.verify.suite.programs import programs_in
+from imagekit.verify.suite.syntax import named_texts, section, with_quotes
 from imagekit.verify.turn.json_variable import merged
 
 
@@ -49,6 +49,7 @@ def test_a_value_without_quotes_runs_to_the_end_of_its_line_or_to_a_comment(line
         ('"/opt/a.sh" --all', ["/opt/a.sh"]),
         ("python3 '/opt/a.py'; true", ["python3", " /opt/a.py"]),
         ("LOG=1 LEVEL= /opt/a.sh&&true", ["/opt/a.sh"]),
+        ('TOKEN="a b" /opt/a.sh', ["/opt/a.sh"]),
         ('"$CLAUDE_PROJECT_DIR"/a.sh', []),
         ("cat /opt/a.json /opt/$TEAM/a.sh", ["cat"]),
     ],
@@ -63,12 +64,13 @@ def test_a_hooks_program_and_script_are_found(command, expected):
         '{"mcpServers": {"x": {"env": {"A": "}"}, "command": "a 1"}}, "hook": {"command": "b 1"}}',
         '{"hook": {"command": "b 1"}, "mcpServers": {"x": {"on": {env:ON}, "command": "a 1"}}}',
         '[mcp_servers."x"]\r\ncommand = "a 1"\r\n[[hooks.Stop]]\r\ncommand = "b 1"',
-        '[hooks]\ncommand = "b 1"\n[mcp_servers]\nx = {command = "a 1"}\ny = {command = "b"}',
+        '[hooks]\ncommand = "b 1"\n[mcp_servers]\nx = {command = "a 1"}',
         'mcp_servers = {x = {command = "a 1"}}\n# [mcp_servers.y]\ncommand = "b 1"',
     ],
 )
-def test_only_a_servers_command_must_be_one_word(settings):
-    assert list(servers_with_arguments(settings)) == ["a"]
+def test_a_section_has_what_stands_below_its_key_and_no_more(settings):
+    texts = named_texts(section(settings, ("mcpServers", "mcp_servers")))
+    assert [value for name, value in texts if name == "command"] == ["a 1"]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +78,9 @@ def test_only_a_servers_command_must_be_one_word(settings):
     [
         ('{"agent": "a//b", /* ours */ "model": "m", "provider": {},}', {"agent": "a//b"}),
         ('{"on": {env:TEAM_ON}, "name": "{env:TEAM_ON}"}', {"on": True, "name": "{env:TEAM_ON}"}),
-        ('{"agent": {"prompt": "{file:/absent}"}, "name": "{env:TEAM_ABSENT}"}', {}),
+        ('{"agent": {"a": {"prompt": "{file:/absent}"}}, "default_agent": "a"}', {}),
+        ('{"name": "{env:TEAM_ABSENT}", "a": 1}', {}),
+        ('{"model": "{env:TEAM_ABSENT}", "a": 1}', {"a": 1}),
         ("{agent: a}", {}),
         ("", {}),
     ],

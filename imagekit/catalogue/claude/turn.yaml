@@ -38,7 +38,7 @@ cautions:
   bypassPermissions|-dangerously-skip-permissions(?![:*)]):
     refuses to skip permissions under PUID=0, unless the engine is rootless
 # It expands variables in the headers of an HTTP hook, but not in `env`, whose names are in capitals.
-references: {"*settings*.json": '^[^=]*[a-z-]'}
+references: {"*settings*.json": '^[^=]*[a-z-]', "*mcp.json": '\$\{\w'}
 calls:
   - {name: Bash, arguments: {command: $command}}
 stored_login: '{"claudeAiOauth": {"accessToken": "$key", "scopes": ["user:inference"]}}'

@@ -9,7 +9,12 @@ from fnmatch import fnmatchcase
 
 from imagekit import contract
 from imagekit.verify.suite.failures import fail
-from imagekit.verify.suite.settings import may_be_a_template, readers_of, recipes_in
+from imagekit.verify.suite.settings import (
+    REFERENCE,
+    is_never_expanded,
+    may_be_a_template,
+    recipes_in,
+)
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.syntax import named_texts
 
@@ -21,8 +26,6 @@ _ADDRESS = re.compile(
     r"""(?ix) https?:// ([^\s/@]+@)? ([\w.-]+|\[[\da-f:.]+\]) (:\d{1,5})? (/[^\s"'$]*)?"""
 )
 _EXPECTED = "an address such as https://HOST/PATH"
-# The ways in which opencode, gemini, qwen and a shell take a setting from elsewhere.
-_REFERENCE = re.compile(r"\{(env|file):|\$[{(\w]|`")
 # What is left of an address that a hook builds from a variable, if that is unset.
 _LACKS_HOST_OR_PORT = re.compile(r"(https?://)?([:/]|$)|https?://[^/]+:(/|$)")
 
@@ -52,14 +55,14 @@ def doubts_of_addresses_and_keys(subject: Subject, place: str, settings: str) ->
         if is_address and value and not _ADDRESS.fullmatch(value):
             yield from _doubts_of_other_text(subject, place, name, value)
         # A turn uses a dummy key, so it would not show that this one is sent as plain `$NAME`.
-        elif _MAY_HOLD_A_KEY.fullmatch(name) and _is_never_expanded(subject, place, name, value):
+        elif _MAY_HOLD_A_KEY.fullmatch(name) and is_never_expanded(subject, place, name, value):
             yield f"{name} in {place} has a reference, which is not expanded there"
 
 
 def _doubts_of_other_text(subject: Subject, place: str, name: str, value: str) -> Iterator[str]:
     setting = f"{name} in {place}"
-    has_reference = _REFERENCE.search(value)
-    if has_reference and not _is_never_expanded(subject, place, name, value):
+    has_reference = REFERENCE.search(value)
+    if has_reference and not is_never_expanded(subject, place, name, value):
         return
     if place.startswith(contract.HOME) and _LACKS_HOST_OR_PORT.match(value):
         yield f"{setting} lacks its host or its port, so the enter hook may need a variable"
@@ -69,14 +72,3 @@ def _doubts_of_other_text(subject: Subject, place: str, name: str, value: str) -
         fail(setting, _EXPECTED, "a reference in a form that is not expanded there")
     else:
         fail(setting, _EXPECTED, "other text")
-
-
-def _is_never_expanded(subject: Subject, place: str, name: str, value: str) -> bool:
-    """Whether `value` has a reference in a form that the reader of `place` takes for plain text."""
-    if not _REFERENCE.search(value):
-        return False
-    for _, turn in readers_of(subject, place):
-        for pattern, form in turn.references.items():
-            if fnmatchcase(place, pattern):
-                return not (form and re.search(form, f"{name}={value}"))
-    return False

@@ -3,17 +3,21 @@
 import re
 from collections.abc import Collection, Iterator
 
+from imagekit.verify.suite.settings import is_never_expanded
 from imagekit.verify.suite.shells import script
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.syntax import named_texts, section
 
 _NAMES_A_COMMAND = re.compile(r"command|notify|\w+Helper|aws(AuthRefresh|CredentialExport)")
-# A hook's command goes to a shell. That of an MCP server is one program's name, spaces and all.
 _SERVERS = ("mcpServers", "mcp_servers")
+# There, `command` is a list that holds the arguments too.
+_OPENCODES_SERVERS = "mcp"
+_SCRIPT = r"\.(?:py|sh|jar|[cm]?[jt]s)"
+_ASSIGNMENT = r"""\w+=(?:"[^"]*"|'[^']*'|[^\s"'\\])*\s+"""
 # A command's first word after any variables, or else a script that it runs.
 _PROGRAM = re.compile(
-    r"""(?:^(?:\w+=\S*\s+)*["']?(?P<program>[\w/.+-]+)"""
-    r"""|\s["']?(?P<script>/[\w/.@+-]+\.(?:py|sh|jar|[cm]?[jt]s)))(?=["']?(?:[\s;&|]|$))"""
+    rf"""(?:^(?:{_ASSIGNMENT})*["']?(?P<program>[\w/.+-]+)"""
+    rf"""|\s["']?(?P<script>/[\w/.@+-]+{_SCRIPT}))(?=["']?(?:[\s;&|]|$))"""
 )
 # A script that is an argument need not be executable. A space before it marks it as one.
 _PRINT_UNUSABLE = """for each; do case $each in
@@ -30,11 +34,16 @@ def programs_in(settings: str) -> Iterator[str]:
             yield from (program or f" {script}" for program, script in found)
 
 
-def servers_with_arguments(settings: str) -> Iterator[str]:
-    """The first word of each MCP server's command that has more. The rest may hold a secret."""
+def doubts_of_servers(subject: Subject, place: str, settings: str) -> Iterator[str]:
+    """No shell starts an MCP server. No command is shown, since it may hold a secret."""
     for name, value in named_texts(section(settings, _SERVERS)):
-        if name == "command" and len(words := value.split()) > 1:
-            yield words[0]
+        if name == "command" and len(value.split()) > 1:
+            yield f"an MCP server in {place} has arguments in `command`, which belong in `args`"
+    for name, value in named_texts(section(settings, (*_SERVERS, _OPENCODES_SERVERS))):
+        path = value.partition(" ")[0]
+        is_run = name == "command" or (name == "args" and re.search(f"{_SCRIPT}$", path))
+        if is_run and (path.startswith("~") or is_never_expanded(subject, place, name, path)):
+            yield f"an MCP server's path in {place} has a ~ or a $NAME, which is not expanded there"
 
 
 def unusable_among(subject: Subject, programs: Collection[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 
 from testinfra.host import Host
 
@@ -13,6 +14,8 @@ from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.syntax import with_quotes
 
 IS_SETTINGS = re.compile(r"\.(toml|jsonc?)$")
+# The ways in which opencode, gemini, qwen and a shell take a setting from elsewhere.
+REFERENCE = re.compile(r"\{(env|file):|\$[{(\w]|`")
 # Another variable may name a project's file for the agent to read, as AIDER_READ does.
 _NAMES_SETTINGS = re.compile(r"_(CONFIG|SETTINGS|DEFAULTS|ENV_FILE)")
 # An agent loads such a file only if it is told to, or as part of a whole `.d` folder.
@@ -50,6 +53,17 @@ def readers_of(subject: Subject, place: str) -> Iterator[tuple[str, Turn]]:
     for agent, turn in recipes_in(subject).items():
         if any(re.search(rf"/\.?{agent}[/.-]|^{agent.upper()}_", name) for name in names):
             yield agent, turn
+
+
+def is_never_expanded(subject: Subject, place: str, name: str, value: str) -> bool:
+    """Whether `value` has a reference in a form that the reader of `place` takes for plain text."""
+    if not REFERENCE.search(value):
+        return False
+    for _, turn in readers_of(subject, place):
+        for pattern, form in turn.references.items():
+            if fnmatchcase(place, pattern):
+                return not (form and re.search(form, f"{name}={value}"))
+    return False
 
 
 def may_be_a_template(subject: Subject, place: str, text: str) -> bool:

@@ -19,12 +19,9 @@ def merged(images: str, turns: str, overridden: Collection[str]) -> str:
         settings = dict(json.loads(_strict(images)))
     except (ValueError, TypeError):
         return turns  # Whether that is a fault is for the recipe's `settings_check` to say.
-    kept = {
-        key: value
-        for key, value in settings.items()
-        if key not in overridden and not _needs_the_user(json.dumps(value))
-    }
-    return json.dumps(kept | json.loads(turns))
+    kept = {key: value for key, value in settings.items() if key not in overridden}
+    # All go or none, because one key may name what another defines.
+    return turns if _needs_the_user(json.dumps(kept)) else json.dumps(kept | json.loads(turns))
 
 
 def _strict(settings: str) -> str:
@@ -36,9 +33,9 @@ def _strict(settings: str) -> str:
     return re.sub(_STRING + r"|,(?=\s*[\]}])", lambda found: found[1] or "", text)
 
 
-def _needs_the_user(setting: str) -> bool:
-    """Whether it refers to a file or a variable that the user has yet to mount or to set."""
+def _needs_the_user(settings: str) -> bool:
+    """Whether they refer to a file or a variable that the user has yet to mount or to set."""
     return not all(
         os.access(Path(name).expanduser(), os.R_OK) if kind == "file" else name in os.environ
-        for kind, name in re.findall(r"\{(file|env):([^}]+)}", setting)
+        for kind, name in re.findall(r"\{(file|env):([^}]+)}", settings)
     )

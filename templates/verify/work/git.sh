@@ -133,7 +133,8 @@ check_git_hooks() {
     local obstacle file
     for file in "$(git config --type=path --default=/nowhere core.hooksPath)"/* \
         "$(git config --type=path --default=/usr/share/git-core/templates init.templateDir)"/hooks/*; do
-        [[ -f $file && -x $file && $file != *.sample ]] || continue
+        # git runs no sample and no README, and an empty hook is a way to turn one off.
+        [[ -f $file && -s $file && -x $file && ${file##*/} =~ ^[[:lower:]][^.]*$ ]] || continue
         obstacle=$(obstacle_to "$file")
         [[ -z $obstacle ]] || fault "the git hook $file cannot start: it $obstacle"
     done
