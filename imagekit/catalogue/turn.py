@@ -103,7 +103,7 @@ class Turn(Model):
     providers: Mapping[str, Provider] = Field(min_length=1)
     # Arguments that make the agent answer $prompt, use its tools without asking, and exit.
     headless: tuple[Text, ...]
-    # If the turn fails, it runs once more with these after `headless`, to outrank a setting.
+    # If the turn fails after a request, it runs again with these added, to outrank a setting.
     second_try: tuple[Text, ...] = ()
     # Variables and files that the turn needs, or that spare it retries, telemetry and network
     # look-ups. A provider's own outrank them.

@@ -44,13 +44,34 @@ obstacle_to_script() {
     fi
 }
 
-# A binary names its loader near its start. One for Alpine or another processor needs another.
+# number_at FILE OFFSET BYTES. The offsets below are those of a 64-bit ELF file: see elf(5).
+number_at() {
+    echo $(($(od -An -tu"$3" -j"$2" -N"$3" "$1" 2>/dev/null)))
+}
+
 obstacle_to_binary() {
-    local missing
-    missing=$(head --bytes=4096 "$1" | LC_ALL=C grep -aom1 '/[[:graph:]]*/ld-[[:graph:]]*' | head -n1) || true
-    [[ -n $missing ]] || return 0
-    [[ ! -e $missing ]] || missing=$(ldd "$1" 2>/dev/null | sed -n 's/^\s*\(\S*\) => not found/\1/p' | head -n1) || true
-    [[ -z $missing ]] || echo "needs $missing, which is not in the image"
+    local -r i386=3 amd64=62 interpreter_segment=3
+    local machine own size type offset length loader='' library
+    machine=$(number_at "$1" 18 2) own=$(number_at /bin/sh 18 2) size=$(stat --format=%s "$1")
+    if ((machine != own)); then
+        ((machine == i386 && own == amd64)) || echo "is for another processor"
+        return 0
+    fi
+    while read -r type offset _ _ length _; do
+        if ((offset + length > size)); then
+            echo "is cut short"
+            return 0
+        elif (((type & 0xffffffff) == interpreter_segment)); then
+            loader=$(dd if="$1" bs=1 skip="$offset" count="$length" status=none | tr -d '\0')
+        fi
+    done < <(od -An -v -w56 -tu8 -j"$(number_at "$1" 32 8)" -N$((56 * $(number_at "$1" 56 2))) "$1")
+    if [[ -n $loader && ! -e $loader ]]; then
+        echo "needs $loader, which is not in the image"
+    # ldd knows only where glibc's loader looks for a library.
+    elif [[ $loader == /lib*/ld-linux* ]]; then
+        library=$(ldd "$1" 2>/dev/null | sed -n 's/^\s*\(\S*\) => not found/\1/p') || true
+        [[ -z $library ]] || echo "needs ${library%%$'\n'*}, which is not in the image"
+    fi
 }
 
 # A shell runs a file that has no #! line. This tells one from what a failed download leaves: no

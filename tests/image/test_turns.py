@@ -106,7 +106,8 @@ def test_a_variable_that_breaks_an_agent_fails_its_turn(container, agent, variab
 def test_a_plugin_and_a_server_that_need_the_network_fail_no_turn(container):
     server = '{"type": "local", "command": ["npx", "-y", "team-server"]}'
     settings = f'{{"plugin": ["team-plugin", "team-other"], "mcp": {{"team": {server}}}}}'
-    assert outcome(container, "opencode", env={"OPENCODE_CONFIG_CONTENT": settings}) is None
+    env = {"OPENCODE_CONFIG_CONTENT": settings, "NPM_CONFIG_FETCH_RETRIES": "5"}
+    assert outcome(container, "opencode", env=env) is None
 
 
 @pytest.mark.slow

@@ -56,8 +56,20 @@ def test_a_variable_that_chooses_no_provider_holds_during_the_turn(full, variabl
     require_failures(full.derive(f"ENV {variables}"), {"turn gemini": cause})
 
 
-def test_an_opencode_that_asks_before_each_command_is_proven(full):
-    settings = '{"agent": {"build": {"permission": {"bash": "ask"}}}}'
+def test_an_opencode_that_cannot_start_gets_no_second_try(full):
+    image = full.derive("""ENV OPENCODE_CONFIG_CONTENT='{"default_agent": "Plan"}'""")
+    require_failures(image, {"turn opencode": "no request arrived"})
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        '{"agent": {"build": {"permission": {"bash": "ask"}}}}',
+        '{"default_agent": "plan", "agent": {"plan": {"permission": {"bash": "deny"}}}}',
+    ],
+    ids=["asks", "plans"],
+)
+def test_an_opencode_that_asks_or_plans_first_is_proven(full, settings):
     report = report_of(full.derive(f"ENV OPENCODE_CONFIG_CONTENT='{settings}'"), status=0)
     assert report["agents"]["opencode"]["status"] == "proven"
 

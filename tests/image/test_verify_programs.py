@@ -57,13 +57,21 @@ def test_a_script_that_git_needs_fails_if_it_cannot_start(slim):
     assert "team-fine" not in failed["git works"]
 
 
-def test_a_binary_that_git_needs_fails_without_its_loader_or_a_library(slim):
+def test_a_binary_that_git_needs_fails_if_it_cannot_start(slim):
     # The new names are as long as the old ones, so that the rest of each file stays in place.
     binaries = """RUN cd /usr/local/bin && cp /bin/cat team-fine && \
         sed 's/ld-linux-/ld-other-/' /bin/cat >team-loader && \
-        sed 's/libc.so.6/libq.so.6/' /bin/cat >team-library && chmod 755 team-*"""
-    filters = {f"filter_{name}_clean": f"team-{name}" for name in ("library", "loader", "fine")}
-    causes = {"git works": "team-library, which needs libq.so.6.*team-loader, which needs .*-other"}
+        sed 's/libc.so.6/libq.so.6/' /bin/cat >team-library && \
+        head -c 20000 /bin/cat >team-short && cp /bin/cat team-foreign && \
+        printf '\\050' | dd of=team-foreign bs=1 seek=18 conv=notrunc && chmod 755 team-*"""
+    obstacles = {
+        "foreign": "is for another processor",
+        "library": "needs libq.so.6",
+        "loader": "needs /lib.*/ld-other",
+        "short": "is cut short",
+    }
+    filters = {f"filter_{name}_clean": f"team-{name}" for name in (*obstacles, "fine")}
+    causes = {"git works": ".*".join(f"team-{k}, which {v}" for k, v in obstacles.items())}
     failed = require_failures(slim.derive(binaries + git_settings(**filters)), causes)
     assert "team-fine" not in failed["git works"]
 

@@ -50,6 +50,7 @@ def test_a_value_without_quotes_runs_to_the_end_of_its_line_or_to_a_comment(line
         ("python3 '/opt/a.py'; true", ["python3", " /opt/a.py"]),
         ("LOG=1 LEVEL= /opt/a.sh&&true", ["/opt/a.sh"]),
         ('TOKEN="a b" /opt/a.sh', ["/opt/a.sh"]),
+        ("c=$(jq -r .a); b=`git branch`", []),
         ('"$CLAUDE_PROJECT_DIR"/a.sh', []),
         ("cat /opt/a.json /opt/$TEAM/a.sh", ["cat"]),
     ],

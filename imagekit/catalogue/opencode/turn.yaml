@@ -22,8 +22,8 @@ providers:
     model: [-m, openrouter/openai/gpt-4o]
 # With a title given, opencode does not ask the provider for one.
 headless: [run, --title=check, $prompt]
-# A rule that asks before the shell tool may outrank OPENCODE_PERMISSION. This answers yes.
-second_try: [--auto]
+# Settings may start it in plan mode, or have a rule that asks first and outranks OPENCODE_PERMISSION.
+second_try: [--auto, --agent=build]
 env:
   OPENCODE_DISABLE_MODELS_FETCH: "true"
   OPENCODE_PERMISSION: '{"bash": "allow", "external_directory": "allow"}'

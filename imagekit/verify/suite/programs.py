@@ -13,7 +13,7 @@ _SERVERS = ("mcpServers", "mcp_servers")
 # There, `command` is a list that holds the arguments too.
 _OPENCODES_SERVERS = "mcp"
 _SCRIPT = r"\.(?:py|sh|jar|[cm]?[jt]s)"
-_ASSIGNMENT = r"""\w+=(?:"[^"]*"|'[^']*'|[^\s"'\\])*\s+"""
+_ASSIGNMENT = r"""\w+=(?:"[^"]*"|'[^']*'|[^\s"'\\(`])*\s+"""
 # A command's first word after any variables, or else a script that it runs.
 _PROGRAM = re.compile(
     rf"""(?:^(?:{_ASSIGNMENT})*["']?(?P<program>[\w/.+-]+)"""

@@ -11,7 +11,7 @@ from imagekit.verify.suite.launcher import arguments_given
 from imagekit.verify.suite.shells import script
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.turn import TIME_LIMIT, read_outcome
-from imagekit.verify.turn.verdict import CALL_HAD_NO_EFFECT
+from imagekit.verify.turn.verdict import CALL_HAD_NO_EFFECT, NO_REQUEST
 
 # Each has a function in templates/verify/work/.
 _ALWAYS = (
@@ -76,6 +76,9 @@ def _failure_of(form: Turn, attempt: Callable[[Turn], str | None]) -> str | None
         if not (failure := attempt(each)):
             return None
         failures.append(failure)
+        # Another try's flags would hide the setting that keeps the agent from starting.
+        if failure.startswith(NO_REQUEST):
+            break
     # A setting such as plan mode may block one try's tool call. The other try then names the fault.
     return min(failures, key=lambda failure: failure.startswith(CALL_HAD_NO_EFFECT))
 

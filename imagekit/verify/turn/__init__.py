@@ -38,8 +38,6 @@ for _ in range(int(sys.argv.pop(1))):
     exec(compile(source, name, "exec"), vars(module))
 """
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
-# An agent waits for npm to fetch a plugin or an MCP server, and with no network npm tries for long.
-_NO_RETRIES = {"npm_config_fetch_retries": "0"}
 # A terminal's colour and cursor sequences, and any other control character but a tab or a newline.
 _CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _TAIL_LINES, _TAIL_CHARACTERS = 12, 1200
@@ -78,7 +76,7 @@ def turn_command(
         command=[agent_name, *turn.headless, *provider.arguments, *provider.model],
         key_variable=key,
         protocol=provider.protocol,
-        env={**_NO_RETRIES, **turn.env, **provider.env},
+        env={**turn.env, **provider.env},
         unset=[*_PROXIES, *turn.unset, *turn.providers, *(f"{k}_FILE" for k in turn.providers)],
         files={**turn.files, **provider.files},
         calls=[call.model_dump() for call in (*first_calls, *turn.calls)],

@@ -35,6 +35,8 @@ PROMPT = "Run the check."
 REPLY = "The check is done."
 PROOF_FILE = "proof.txt"
 _TAIL_BYTES = 4000
+# An agent waits for npm to fetch a plugin or an MCP server, and with no network npm tries for long.
+_NO_RETRIES = {"npm_config_fetch_retries": "0", "NPM_CONFIG_FETCH_RETRIES": "0"}
 # A variable of extra headers chooses no provider, so it stays unless it would replace the key.
 _CREDENTIAL_HEADER = re.compile("authorization|api-key", re.IGNORECASE)
 
@@ -61,7 +63,7 @@ def environment(plan: Plan, placeholders: Mapping[str, str]) -> dict[str, str]:
     own = fill(plan.env, placeholders)
     for name in plan.json_variables.keys() & kept.keys() & own.keys():
         own[name] = merged(kept[name], own[name], plan.json_variables[name])
-    return {**kept, **own, plan.key_variable: placeholders["key"]}
+    return {**kept, **_NO_RETRIES, **own, plan.key_variable: placeholders["key"]}
 
 
 @contextmanager
@@ -124,7 +126,7 @@ def find_settings_fault(plan: Plan, root: Path) -> str | None:
     command, output = [plan.command[0], *check["arguments"]], root / "settings-output"
     # The recipe's variables spare it retries. Those that point at the mock are left out.
     env = {name: value for name, value in plan.env.items() if "$" not in value}
-    env |= {plan.key_variable: "dummy", **os.environ}
+    env |= {plan.key_variable: "dummy", **os.environ, **_NO_RETRIES}
     status = run_agent(command, env, root, output, plan.time_limit, threading.Event())
     found = re.search(check["fault"], output.read_text(errors="replace"))
     if not status or not found:

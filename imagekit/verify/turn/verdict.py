@@ -10,6 +10,7 @@ from imagekit.verify.turn.everyday import FailedCommand
 from imagekit.verify.turn.mock_provider import Exchange
 from imagekit.verify.turn.plan import Plan
 
+NO_REQUEST = "no request arrived at the mock provider"
 CALL_HAD_NO_EFFECT = "the tool call had no effect on disk"
 _REASON_CHARACTERS = 200
 
@@ -47,7 +48,7 @@ def find_cause(plan: Plan, seen: Evidence) -> str | None:
 
 def _find_failed_step(plan: Plan, seen: Evidence) -> str | None:
     if not seen.exchanges:
-        return "no request arrived at the mock provider"
+        return NO_REQUEST
     if not all(exchange.credentials for exchange in seen.exchanges):
         return f"a request arrived at the mock provider without the key in {plan.key_variable}"
     if plan.protocol not in (protocols := {exchange.protocol for exchange in seen.exchanges}):

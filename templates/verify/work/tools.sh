@@ -37,6 +37,7 @@ work_pip3() {
     while IFS="='" read -r setting _ path _; do
         case $setting:$path in
         *.no-index:[1tTyY]* | *.no-index:on) note "pip's $setting keeps it from installing from any index" ;;
+        *.no-dep*s:[1tTyY]* | *.no-dep*s:on) note "pip's $setting leaves out what each package depends on" ;;
         *.require-hashes:[1tTyY]* | *.require-hashes:on) note "pip's $setting makes a plain \`pip install NAME\` fail" ;;
         *.cert:*) check_ca "pip's $setting" "$path" folder ;;
         *.log:/* | *.log-file:/* | *.local-log:/*) check_writable "pip's $setting" "$path" "${path%/*}/" ;;
