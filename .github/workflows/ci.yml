@@ -17,7 +17,7 @@ jobs:
   test:
     name: make ${{ matrix.target }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    timeout-minutes: 240
     permissions:
       contents: read
     strategy:

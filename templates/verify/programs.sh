@@ -69,16 +69,17 @@ obstacle_to_binary() {
         echo "needs $loader, which is not in the image"
     # ldd knows only where glibc's loader looks for a library.
     elif [[ $loader == /lib*/ld-linux* ]]; then
-        library=$(ldd "$1" 2>/dev/null | sed -n 's/^\s*\(\S*\) => not found/\1/p') || true
+        library=$(ldd "$1" 2>&1 | sed -En "s/^\s*(\S+) => not found/\1/p; s/.*: version .(\S+)' not found.*/\1/p") || true
         [[ -z $library ]] || echo "needs ${library%%$'\n'*}, which is not in the image"
     fi
 }
 
 # A shell runs a file that has no #! line. This tells one from what a failed download leaves: no
-# text at all, a page of HTML, or a message such as "404: Not Found".
+# text at all, HTML, JSON, or a message such as "404: Not Found".
 is_plain_script() {
     local first second
     grep -qI . "$1" && bash -n "$1" 2>/dev/null || return 1
     read -r first second _ <"$1" || true
+    [[ $first != '{"'* ]] || return 1
     [[ ! $first =~ ^[[:alnum:]:]+$ || $second != [[:alpha:]]* ]] || command -v "$first" >/dev/null
 }

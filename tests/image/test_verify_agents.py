@@ -56,20 +56,21 @@ def test_a_variable_that_chooses_no_provider_holds_during_the_turn(full, variabl
     require_failures(full.derive(f"ENV {variables}"), {"turn gemini": cause})
 
 
-def test_an_opencode_that_cannot_start_gets_no_second_try(full):
-    image = full.derive("""ENV OPENCODE_CONFIG_CONTENT='{"default_agent": "Plan"}'""")
-    require_failures(image, {"turn opencode": "no request arrived"})
-
-
 @pytest.mark.parametrize(
-    "settings",
+    ("settings", "cause"),
     [
-        '{"agent": {"build": {"permission": {"bash": "ask"}}}}',
-        '{"default_agent": "plan", "agent": {"plan": {"permission": {"bash": "deny"}}}}',
+        ('{"default_agent": "Plan"}', "no request arrived"),
+        ('{"default_agent": "a", "agent": {"a": {"permission": {"*": "deny"}}}}', "never offered"),
     ],
-    ids=["asks", "plans"],
+    ids=["misspelt", "without tools"],
 )
-def test_an_opencode_that_asks_or_plans_first_is_proven(full, settings):
+def test_an_opencode_whose_default_agent_cannot_work_fails(full, settings, cause):
+    image = full.derive(f"ENV OPENCODE_CONFIG_CONTENT='{settings}'")
+    require_failures(image, {"turn opencode": cause})
+
+
+def test_an_opencode_that_asks_before_each_command_is_proven(full):
+    settings = '{"agent": {"build": {"permission": {"bash": "ask"}}}}'
     report = report_of(full.derive(f"ENV OPENCODE_CONFIG_CONTENT='{settings}'"), status=0)
     assert report["agents"]["opencode"]["status"] == "proven"
 

@@ -262,6 +262,12 @@ def test_a_wrap_hooks_model_hides_no_fault_of_a_used_home(tmp_path):
     require_failures(image, {"a used home": "opencode.json.*opencode fails"})
 
 
+def test_a_server_that_an_enter_hook_adds_to_claude_gets_a_note_if_it_is_missing(tmp_path):
+    enter = "claude mcp add --scope user team -- team-server >&2 || true"
+    notes = notes_of(report_of(with_hooks(tmp_path, "claude", enter=enter), "--quick", status=0))
+    require_matches(notes, {"agents' settings": "a hook or server needs team-server,"})
+
+
 def test_a_wrap_hooks_option_that_root_is_refused_gets_a_note(tmp_path):
     image = with_hooks(tmp_path, "claude", wrap=adding("--dangerously-skip-permissions"))
     notes = notes_of(report_of(image, "--quick", status=0))

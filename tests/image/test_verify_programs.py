@@ -24,6 +24,7 @@ FIRST_LINES = {
     "fine-bare-words": "exec git status",
     "not-found": "404: Not Found",
     "page": "<html>",
+    "json": '{"message":"404 Not Found"}',
     "empty": "",
     "mach-o": r"\317\372\355\376\0",
     "closed": "#!/bin/sh",
@@ -62,12 +63,14 @@ def test_a_binary_that_git_needs_fails_if_it_cannot_start(slim):
     binaries = """RUN cd /usr/local/bin && cp /bin/cat team-fine && \
         sed 's/ld-linux-/ld-other-/' /bin/cat >team-loader && \
         sed 's/libc.so.6/libq.so.6/' /bin/cat >team-library && \
+        perl -pe 's/GLIBC_2.34/GLIBC_9.99/' /bin/cat >team-new && \
         head -c 20000 /bin/cat >team-short && cp /bin/cat team-foreign && \
         printf '\\050' | dd of=team-foreign bs=1 seek=18 conv=notrunc && chmod 755 team-*"""
     obstacles = {
         "foreign": "is for another processor",
         "library": "needs libq.so.6",
         "loader": "needs /lib.*/ld-other",
+        "new": "needs GLIBC_9.99",
         "short": "is cut short",
     }
     filters = {f"filter_{name}_clean": f"team-{name}" for name in (*obstacles, "fine")}
@@ -88,7 +91,7 @@ def test_a_linked_binary_passes_if_its_library_is_beside_it(slim):
 
 
 def test_an_empty_git_hook_and_a_text_beside_it_pass(slim):
-    hooks = """RUN mkdir /opt/hooks && cd /opt/hooks && touch pre-commit && \
+    hooks = """RUN mkdir /opt/hooks && cd /opt/hooks && touch pre-commit && echo >pre-push && \
         echo 'Our hooks' | tee README >notes.txt && chmod 755 *"""
     report = report_of(slim.derive(hooks + git_settings(core_hooksPath="/opt/hooks")), status=0)
     assert "git works" not in notes_of(report)
@@ -169,3 +172,19 @@ def test_a_servers_path_gets_a_note_if_its_agent_does_not_expand_it(full):
     assert sorted(paths) == ["/etc/claude-code/managed-mcp.json", "/etc/opencode/opencode.json"]
     report = report_of(full.derive(settings % ("${HOME}", "{env:HOME}")), "--quick", status=0)
     assert "server's path" not in str(notes_of(report))
+
+
+def test_settings_in_a_named_folder_are_read_and_what_they_lack_gets_a_note(full):
+    settings = """
+        RUN mkdir /opt/team
+        COPY --chmod=755 <<'EOF' /opt/team/opencode.json
+        {"mcp": {"a": {"type": "local", "command": ["team-server"]}}}\nEOF
+        ENV OPENCODE_CONFIG_DIR=/opt/team OPENCODE_CONFIG_CONTENT='{"username": "{file:/opt/name}"}'
+        RUN printf '[mcp_servers.a]\\ncommand = "cat"\\ncwd = "/opt/a"' >>/etc/codex/config.toml
+    """
+    notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
+    expected = {
+        "agents' settings": "has the `cwd` /opt/a, which the image lacks.*needs team-server",
+        "variables": "OPENCODE_CONFIG_CONTENT includes /opt/name, which the image lacks",
+    }
+    require_matches(notes, expected)

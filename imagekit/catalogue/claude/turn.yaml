@@ -35,10 +35,13 @@ json_files:
   /etc/claude-code/managed-mcp.json: [mcpServers]
 cautions:
   # Not where a rule such as `Bash(claude FLAG:*)` names the flag.
-  bypassPermissions|-dangerously-skip-permissions(?![:*)]):
+  bypassPermissions\b|-dangerously-skip-permissions(?![:*)]):
     refuses to skip permissions under PUID=0, unless the engine is rootless
 # It expands variables in the headers of an HTTP hook, but not in `env`, whose names are in capitals.
-references: {"*settings*.json": '^[^=]*[a-z-]', "*mcp.json": '\$\{\w'}
+references:
+  "*settings*.json": '^[^=]*[a-z-]'
+  "*mcp.json": &in_servers '\$\{\w'
+  "*/.claude.json": *in_servers
 calls:
   - {name: Bash, arguments: {command: $command}}
 stored_login: '{"claudeAiOauth": {"accessToken": "$key", "scopes": ["user:inference"]}}'

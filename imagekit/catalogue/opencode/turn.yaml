@@ -22,8 +22,9 @@ providers:
     model: [-m, openrouter/openai/gpt-4o]
 # With a title given, opencode does not ask the provider for one.
 headless: [run, --title=check, $prompt]
-# Settings may start it in plan mode, or have a rule that asks first and outranks OPENCODE_PERMISSION.
-second_try: [--auto, --agent=build]
+# A rule that asks first may outrank OPENCODE_PERMISSION, and this answers yes. `--agent=build` would
+# also pass an image whose default agent has no tools.
+second_try: [--auto]
 env:
   OPENCODE_DISABLE_MODELS_FETCH: "true"
   OPENCODE_PERMISSION: '{"bash": "allow", "external_directory": "allow"}'

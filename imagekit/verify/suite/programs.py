@@ -1,4 +1,4 @@
-"""The programs that an agent's settings name: hooks, helpers and MCP servers."""
+"""What an agent's settings need from the image: hooks, helpers, MCP servers and included files."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -44,6 +44,21 @@ def doubts_of_servers(subject: Subject, place: str, settings: str) -> Iterator[s
         is_run = name == "command" or (name == "args" and re.search(f"{_SCRIPT}$", path))
         if is_run and (path.startswith("~") or is_never_expanded(subject, place, name, path)):
             yield f"an MCP server's path in {place} has a ~ or a $NAME, which is not expanded there"
+        if name == "cwd" and _is_missing(subject, value):
+            yield f"an MCP server in {place} has the `cwd` {value}, which the image lacks"
+
+
+def doubts_of_included_files(subject: Subject, place: str, settings: str) -> Iterator[str]:
+    """opencode does not start without the file of each {file:PATH}."""
+    for _, value in named_texts(settings):
+        for path in re.findall(r"\{file:([^}]+)}", value):
+            if _is_missing(subject, path):
+                yield f"{place} includes {path}, which the image lacks"
+
+
+def _is_missing(subject: Subject, path: str) -> bool:
+    is_plain = re.fullmatch(r"/[^${]*", path)
+    return bool(is_plain) and not subject.files.file(path).exists
 
 
 def unusable_among(subject: Subject, programs: Collection[str]) -> list[str]:

@@ -49,7 +49,8 @@ def recipes_in(subject: Subject) -> dict[str, Turn]:
 
 def readers_of(subject: Subject, place: str) -> Iterator[tuple[str, Turn]]:
     """The agents that read the file or the variable `place`, with their recipes."""
-    names = [place, *(name for name, value in variables_of(subject) if value == place)]
+    folder = place.rpartition("/")[0] or place
+    names = [place, *(name for name, value in variables_of(subject) if value in (place, folder))]
     for agent, turn in recipes_in(subject).items():
         if any(re.search(rf"/\.?{agent}[/.-]|^{agent.upper()}_", name) for name in names):
             yield agent, turn
@@ -84,12 +85,12 @@ def settings_files(subject: Subject) -> Iterator[tuple[str, str]]:
         shlex.quote(path)
         for name, path in variables_of(subject)
         if is_an_agents(subject, name) and _NAMES_SETTINGS.search(name)
-        if path.startswith("/") and _is_read(path)
+        if path.startswith("/") and (_is_read(path) or name.endswith("_DIR"))
     )
     yield from _read(subject.files, " ".join([settings_folders(agents), *named]))
     if "enter" in subject.manifest.hooks:
-        # For bash. They are such as ~/.codex, ~/.config/opencode and ~/.aider.conf.yml.
-        places = (f"{contract.HOME}/.{{{name},config/{name},{name}.conf.yml}}" for name in agents)
+        # For bash. They are such as ~/.codex, ~/.claude.json and ~/.config/opencode.
+        places = (f"{contract.HOME}/.{{{a}{{,.json,.conf.yml}},config/{a}}}" for a in agents)
         # The turns write settings of their own into the home of the shared container.
         with subject.started() as container:
             yield from _read(subject.host(container), " ".join(places))

@@ -133,8 +133,9 @@ check_git_hooks() {
     local obstacle file
     for file in "$(git config --type=path --default=/nowhere core.hooksPath)"/* \
         "$(git config --type=path --default=/usr/share/git-core/templates init.templateDir)"/hooks/*; do
-        # git runs no sample and no README, and an empty hook is a way to turn one off.
-        [[ -f $file && -s $file && -x $file && ${file##*/} =~ ^[[:lower:]][^.]*$ ]] || continue
+        # git runs no sample and no README, and a blank hook is a way to turn one off.
+        [[ -f $file && -x $file && ${file##*/} =~ ^[[:lower:]][^.]*$ ]] || continue
+        grep -qs '[^[:space:]]' "$file" || continue
         obstacle=$(obstacle_to "$file")
         [[ -z $obstacle ]] || fault "the git hook $file cannot start: it $obstacle"
     done
