@@ -9,8 +9,8 @@ from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.syntax import named_texts, section
 
 _NAMES_A_COMMAND = re.compile(r"command|notify|\w+Helper|aws(AuthRefresh|CredentialExport)")
+# The keys below which agents list MCP servers. Below opencode's, `command` holds the arguments too.
 _SERVERS = ("mcpServers", "mcp_servers")
-# There, `command` is a list that holds the arguments too.
 _OPENCODES_SERVERS = "mcp"
 _SCRIPT = r"\.(?:py|sh|jar|[cm]?[jt]s)"
 _ASSIGNMENT = r"""\w+=(?:"[^"]*"|'[^']*'|[^\s"'\\(`])*\s+"""
@@ -57,6 +57,7 @@ def doubts_of_included_files(subject: Subject, place: str, settings: str) -> Ite
 
 
 def _is_missing(subject: Subject, path: str) -> bool:
+    """A relative path, or one with a variable, is known only when the agent starts."""
     is_plain = re.fullmatch(r"/[^${]*", path)
     return bool(is_plain) and not subject.files.file(path).exists
 

@@ -25,7 +25,10 @@ def merged(images: str, turns: str, overridden: Collection[str]) -> str:
 
 
 def _strict(settings: str) -> str:
-    """opencode allows comments, {env:NAME} without quotes, and trailing commas."""
+    """opencode allows comments, {env:NAME} without quotes, and trailing commas.
+
+    `add_json` in templates/runtime/gateway.sh takes the same steps with jq. Change both together.
+    """
     text = re.sub(_STRING + r"|//.*|/\*[\s\S]*?\*/", lambda found: found[1] or " ", settings)
     text = re.sub(
         _STRING + r"|\{env:([^}]+)}", lambda found: found[1] or os.environ.get(found[2], ""), text
