@@ -18,7 +18,8 @@ from imagekit.verify.suite.addresses import (
 from imagekit.verify.suite.failures import fail
 from imagekit.verify.suite.programs import (
     doubts_of_included_files,
-    doubts_of_servers,
+    doubts_of_servers_arguments,
+    doubts_of_servers_paths,
     programs_in,
     unusable_among,
 )
@@ -132,7 +133,8 @@ def _mistakes_in(subject: Subject, path: str, settings: str) -> Iterator[str]:
 
 def _doubtful_settings(subject: Subject, place: str, settings: str) -> Iterator[str]:
     """Of a file or a variable. An unknown choice is no failure: a later version may know it."""
-    yield from doubts_of_servers(subject, place, settings)
+    yield from doubts_of_servers_arguments(place, settings)
+    yield from doubts_of_servers_paths(subject, place, settings)
     yield from doubts_of_included_files(subject, place, settings)
     for agent, turn in readers_of(subject, place):
         yield from (f"{agent} {note}" for note in turn.cautions_about(settings))

@@ -9,7 +9,8 @@ from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.syntax import named_texts, section
 
 _NAMES_A_COMMAND = re.compile(r"command|notify|\w+Helper|aws(AuthRefresh|CredentialExport)")
-# The keys below which agents list MCP servers. Below opencode's, `command` holds the arguments too.
+# The keys below which agents list MCP servers. Below opencode's, `command` is a list that holds the
+# arguments too, so its recipe has a caution of its own for those.
 _SERVERS = ("mcpServers", "mcp_servers")
 _OPENCODES_SERVERS = "mcp"
 _SCRIPT = r"\.(?:py|sh|jar|[cm]?[jt]s)"
@@ -34,11 +35,15 @@ def programs_in(settings: str) -> Iterator[str]:
             yield from (program or f" {script}" for program, script in found)
 
 
-def doubts_of_servers(subject: Subject, place: str, settings: str) -> Iterator[str]:
-    """No shell starts an MCP server. No command is shown, since it may hold a secret."""
+def doubts_of_servers_arguments(place: str, settings: str) -> Iterator[str]:
+    """No shell splits an MCP server's command. It is not shown, since it may hold a secret."""
     for name, value in named_texts(section(settings, _SERVERS)):
         if name == "command" and len(value.split()) > 1:
             yield f"an MCP server in {place} has arguments in `command`, which belong in `args`"
+
+
+def doubts_of_servers_paths(subject: Subject, place: str, settings: str) -> Iterator[str]:
+    """No shell expands the paths of an MCP server."""
     for name, value in named_texts(section(settings, (*_SERVERS, _OPENCODES_SERVERS))):
         path = value.partition(" ")[0]
         is_run = name == "command" or (name == "args" and re.search(f"{_SCRIPT}$", path))
