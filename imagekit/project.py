@@ -81,6 +81,8 @@ class Project:
             relocked.require_matching_lock()
             if lock != current:
                 write_lock(self.lock_path, lock)
+        if not (upgrade and upgrade.only_add) and (kept := leftovers(self.spec, lock)):
+            warn(f"{'; '.join(kept)}. Another command wrote that meanwhile, so it stays.")
         return relocked
 
     def render(self, *, link: bool = True) -> Files:

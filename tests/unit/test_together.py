@@ -65,6 +65,16 @@ def test_a_lock_does_not_report_what_another_command_wrote_meanwhile(tmp_path):
     assert changes(second.former_lock, second.lock) == []
 
 
+def test_a_lock_says_that_it_keeps_another_commands_entry(tmp_path, capsys):
+    for agent in ("codex", "gemini"):
+        (tmp_path / f"{agent}.yaml").write_text(f"agents: [{agent}]")
+    for project in [Project.load(tmp_path / f"{agent}.yaml") for agent in ("codex", "gemini")]:
+        project.relock(None, agents_only=True)
+    assert "has codex, but the spec does not. Another command wrote" in capsys.readouterr().err
+    again = Project.load(tmp_path / "gemini.yaml").relock(None, agents_only=True)
+    assert (again.lock.agents.keys(), capsys.readouterr().err) == ({"gemini"}, "")
+
+
 def test_of_two_inits_one_writes_and_the_other_keeps(tmp_path, monkeypatch):
     both_looked = threading.Barrier(2)
 
