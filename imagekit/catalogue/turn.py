@@ -69,8 +69,10 @@ class SettingsCheck(Model):
     # A regular expression for the agent's complaint. Only the matching text is shown, so it must
     # leave out a value that may be a secret.
     fault: str
-    # If any are given, the command runs only when the image sets one of these variables.
+    # If any are given, the command runs only when one of these variables or files is there. `~` is
+    # the home.
     only_with: tuple[str, ...] = ()
+    env: Mapping[str, str] = {}
 
 
 class Subcommand(Model):
@@ -120,6 +122,11 @@ class Turn(Model):
     # Files that a headless run silently skips, unless they are valid JSON and, if they have any
     # key, have those listed. `~` is the home.
     json_files: Mapping[str, tuple[str, ...]] = {}
+    # What the agent prints in a turn when it goes on without a whole file of settings, which fails
+    # the turn, and when it goes on without some of them, which gets a note. Each is a regular
+    # expression. Only its groups are shown, so they must leave out a value that may be a secret.
+    skipped_files: tuple[str, ...] = ()
+    complaints: tuple[str, ...] = ()
     # Variables that name a file which the agent saves, though not in a turn; `*` is a wildcard.
     saves_to: tuple[str, ...] = ()
     # The known values of each setting that the turn overrides, in the agent's files or variables.

@@ -91,7 +91,7 @@ def test_a_teams_own_provider_passes_and_doubtful_variables_get_a_note(full):
     """
     report = report_of(full.derive(settings), status=0)
     assert {agent["status"] for agent in report["agents"].values()} == {"proven"}
-    assert "a hook or server needs /opt/status.py, which" in str(report)
+    assert "a setting needs /opt/status.py, which" in str(report)
     (notes,) = (row["detail"] for row in report["clauses"] if row["name"] == "variables")
     assert re.search(
         "CARGO_HOME .*/root.*CI is set.*login of gemini.*TEAM_CACHE.*https_proxy", notes
@@ -165,7 +165,7 @@ def test_lost_defaults_and_what_cannot_be_run_get_a_note(full):
         " check_for_update_on_startup, daemon_auto_start;"
         " note: gemini may refuse its selectedType, which is none of gemini-api-key,"
         " oauth-personal, vertex-ai, compute-default-credentials, cloud-shell, gateway;"
-        " note: a hook or server needs /opt/guard.sh, which cannot be run",
+        " note: a setting needs /opt/guard.sh, which cannot be run",
         "aliases": "note: an interactive bash redefines gemini, which then fails;"
         " note: the alias opencode cannot run a subcommand such as `auth list`",
     }
@@ -197,7 +197,7 @@ def test_settings_that_a_hook_puts_in_the_home_are_judged_too(tmp_path):
 def test_a_server_that_a_variable_names_must_be_there(full):
     server = '{"mcp": {"docs": {"type": "local", "command": ["uvx", "docs"]}}}'
     report = report_of(full.derive(f"ENV OPENCODE_CONFIG_CONTENT='{server}'"), "--quick", status=0)
-    assert "a hook or server needs uvx, which" in notes_of(report)["agents' settings"]
+    assert "a setting needs uvx, which" in notes_of(report)["agents' settings"]
 
 
 def test_what_would_hide_a_users_key_or_login_gets_a_note(full):
@@ -211,8 +211,7 @@ def test_what_would_hide_a_users_key_or_login_gets_a_note(full):
         "variables": "note: AIDER_ANTHROPIC_API_KEY is set, and may outrank a user's key;"
         " note: CLAUDE_CONFIG_DIR hides a login that is mounted at ~/.claude;"
         " note: opencode may refuse its bash, which is none of allow, ask, deny",
-        "agents' settings": "note: a hook or server needs /usr/local/bin/team-key,"
-        " which cannot be run",
+        "agents' settings": "note: a setting needs /usr/local/bin/team-key, which cannot be run",
     }
 
 

@@ -265,7 +265,13 @@ def test_a_wrap_hooks_model_hides_no_fault_of_a_used_home(tmp_path):
 def test_a_server_that_an_enter_hook_adds_to_claude_gets_a_note_if_it_is_missing(tmp_path):
     enter = "claude mcp add --scope user team -- team-server >&2 || true"
     notes = notes_of(report_of(with_hooks(tmp_path, "claude", enter=enter), "--quick", status=0))
-    require_matches(notes, {"agents' settings": "a hook or server needs team-server,"})
+    require_matches(notes, {"agents' settings": "a setting needs team-server,"})
+
+
+def test_an_enter_hooks_settings_fail_if_claude_goes_on_without_them(tmp_path):
+    enter = """mkdir -p ~/.claude; echo '{"cleanupPeriodDays": "7"}' >~/.claude/settings.json"""
+    failed = failures(with_hooks(tmp_path, "claude", enter=enter))
+    assert "did not load ... /config/agents/.claude/settings.json (cleanup" in failed["turn claude"]
 
 
 def test_a_wrap_hooks_option_that_root_is_refused_gets_a_note(tmp_path):

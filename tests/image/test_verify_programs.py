@@ -142,7 +142,7 @@ def test_an_agents_helper_or_server_that_cannot_start_gets_a_note(full):
         RUN touch /opt/fine.py
     """
     notes = notes_of(report_of(full.derive(SCRIPTS + settings), "--quick", status=0))
-    named = re.search("a hook or server needs (.*), which cannot be run", notes["agents' settings"])
+    named = re.search("a setting needs (.*), which cannot be run", notes["agents' settings"])
     assert set(named[1].split(", ")) == {
         *("/opt/a.js", "/opt/@team/c.ts"),
         *(f"team-{name}" for name in FIRST_LINES if not name.startswith("fine")),

@@ -37,10 +37,17 @@ def test_each_text_is_found_whole(settings, expected):
         ("export A_BASE_URL='https://llm.example' \r\n", "A_BASE_URL", "https://llm.example"),
         ('- "openai=${KEY}"\r\n', "OPENAI_API_KEY", "${KEY}"),
         (r"folder: C:\new", "FOLDER", r"C:\new"),
+        ('  - "python: ruff check"', "LINT_CMD", "ruff check"),
     ],
 )
 def test_a_value_without_quotes_runs_to_the_end_of_its_line_or_to_a_comment(line, name, value):
     assert named_texts(with_quotes(line)) == [(name, value)]
+
+
+def test_a_mapping_on_one_line_is_read_by_its_keys():
+    line = "  extra_params: { api_key: ${KEY}, api_base: http://llm.example:80 }\r\n"
+    found = {name: value for name, value in named_texts(with_quotes(line)) if value}
+    assert found == {"API_KEY": "${KEY}", "API_BASE": "http://llm.example:80"}
 
 
 @pytest.mark.parametrize(
@@ -52,6 +59,7 @@ def test_a_value_without_quotes_runs_to_the_end_of_its_line_or_to_a_comment(line
         ('TOKEN="a b" /opt/a.sh', ["/opt/a.sh"]),
         ("c=$(jq -r .a); b=`git branch`", []),
         ('"$CLAUDE_PROJECT_DIR"/a.sh', []),
+        ("python: ruff check", ["ruff"]),
         ("cat /opt/a.json /opt/$TEAM/a.sh", ["cat"]),
     ],
 )

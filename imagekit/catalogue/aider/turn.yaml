@@ -44,9 +44,24 @@ unset:
   - OR_API_KEY
   - USE_LITELLM_PROXY
 settings_check:
-  arguments: [--exit, --model=gpt-4o, --no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]
-  fault: Invalid (--set-env|--api-key|alias) format
-  only_with: [AIDER_SET_ENV, AIDER_API_KEY, AIDER_ALIAS]
+  arguments: [--exit, --no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]
+  # Without it, a team's model at OpenRouter would start a login.
+  env: {OPENROUTER_API_KEY: dummy}
+  fault: Invalid (--set-env|--api-key|alias) format|Unknown edit format \S+
+  only_with:
+    - AIDER_SET_ENV
+    - AIDER_API_KEY
+    - AIDER_ALIAS
+    - AIDER_MODEL_SETTINGS_FILE
+    - ~/.aider.conf.yml
+    - ~/.aider.model.settings.yml
+# It wraps its lines, so a space may be a newline.
+skipped_files:
+  - (Error loading (?:aider model settings|model metadata)).*?\s+from\s+([^\s:]+)
+complaints:
+  # A relative path names a project's file.
+  - (Read-only file\s+/(?!workspace|tmp/imagekit-)\S+\s+does\s+not\s+exist)
+  - '(File not found:\s+/(?!workspace)\S+)'
 references: {"*.env": '\$\{\w', "*.y*ml": null}
 saves_to: [AIDER_*_HISTORY_FILE, AIDER_ANALYTICS_LOG]
 edit: |

@@ -33,6 +33,10 @@ subcommand: {arguments: [auth, status], answer: loggedIn}
 json_files:
   ~/.claude/settings.json: []
   /etc/claude-code/managed-mcp.json: [mcpServers]
+skipped_files:
+  - (These settings did not load),.*\s+(/\S+(?:[ ]\([^)]*\))?)
+complaints:
+  - (Managed settings contain invalid entries).*\s+(/\S+(?:[ ]\([^)]*\))?)
 cautions:
   # Not where a rule such as `Bash(claude FLAG:*)` names the flag.
   bypassPermissions\b|-dangerously-skip-permissions(?![:*)]):

@@ -22,6 +22,12 @@ settings_check:
   arguments: [features, list]
   fault: 'failed to load (bootstrap )?configuration\s+Caused by:\s+.*(\s+in `.*)?'
 subcommand: {arguments: [login, status], answer: (?i)logged in}
+skipped_files:
+  - (failed to parse hooks config /[^\s:]+)
+complaints:
+  - '(/[^\s)]+)\): (`[^`]+` is ignored)'
+  - (failed to load skill /[^\s:]+)
+  - (Ignoring malformed agent role definition).*? (/[^\s:]+)
 cautions:
   cli_auth_credentials_store\s*=\s*.keyring:
     keeps its login in a keyring, which a container lacks, so only a key in a variable works

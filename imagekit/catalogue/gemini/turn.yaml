@@ -29,6 +29,16 @@ choices:
   selectedType: &ways_to_log_in
     [gemini-api-key, oauth-personal, vertex-ai, compute-default-credentials, cloud-shell, gateway]
   GEMINI_DEFAULT_AUTH_TYPE: *ways_to_log_in
+skipped_files:
+  # It skips one that a group may write, or whose folder root does not own.
+  - Security Warning. (Skipping system .*?)(?:\. To fix|\n)
+  - (Policy file error in \S+\s+.*)
+complaints:
+  - Security Warning. (Skipping (?:MCP server|mcp\.).*? due to [a-z ]+)
+  - (Policy file warning in \S+\s+.*)
+  - '(Invalid configuration in \S+\s+Error in: \S+)'
+  - '(Invalid hook event name: \S+)'
+  - (Hook\(s\)) \[.*\] (failed for event \w+)
 references: {"*/.env": null}
 saves_to: [GEMINI_CLI_TRUSTED_FOLDERS_PATH]
 subcommand: {arguments: [mcp, list], answer: (No|Configured) MCP servers}

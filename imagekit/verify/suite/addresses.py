@@ -19,7 +19,7 @@ from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.syntax import named_texts
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
-_ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
+_ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl", "API_BASE")
 # codex's `env_key` holds a variable's name, and its recipe checks that.
 _MAY_HOLD_A_KEY = re.compile(r"(?i)(?!env_key)[\w-]*(key|token|secret|authorization|headers)")
 _ADDRESS = re.compile(

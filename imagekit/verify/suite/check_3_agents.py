@@ -45,9 +45,11 @@ def check_agent_completes_a_turn(subject: Subject, agent: str) -> str:
     if subject.quick:
         return f"{STARTED}: --quick skips the turn"
 
-    failure = find_turn_failure(subject, agent, recipe, partial(_try_turns, subject, agent))
-    if not failure:
-        return PROVEN
+    complaints: list[str] = []
+    attempt = partial(_try_turns, subject, agent, complaints)
+    if not (failure := find_turn_failure(subject, agent, recipe, attempt)):
+        said = ", ".join(dict.fromkeys(complaints))
+        return f"{PROVEN}: note: it says {said}" if said else PROVEN
     cause, _, output = failure.partition("\n")
     if baked.turn is None:
         return f"{STARTED}: an earlier release built the image, and the turn failed: {cause}"
@@ -65,8 +67,9 @@ def check_agent_completes_a_turn(subject: Subject, agent: str) -> str:
     pytest.fail("\n".join(lines), pytrace=False)
 
 
-def _try_turns(subject: Subject, agent: str, recipe: Turn) -> str | None:
-    run, seconds = partial(run_turn, subject, subject.session), turn_seconds(subject)
+def _try_turns(subject: Subject, agent: str, complaints: list[str], recipe: Turn) -> str | None:
+    run = partial(run_turn, subject, subject.session, complaints=complaints)
+    seconds = turn_seconds(subject)
     plain = turn_command(agent, recipe, time_limit=seconds)
     # The rest costs as much as the turn, and only a team's changes could break it alone.
     if not subject.is_customized or subject.is_emulated:

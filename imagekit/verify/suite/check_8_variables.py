@@ -82,8 +82,8 @@ def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
 def check_the_agents_settings_files(subject: Subject) -> str:
     if not recipes_in(subject):
         pytest.skip("no agent has a turn")
-    in_variables = (value for name, value in variables_of(subject) if is_an_agents(subject, name))
-    programs = {program for value in in_variables for program in programs_in(value)}
+    variables = (pair for pair in variables_of(subject) if is_an_agents(subject, pair[0]))
+    programs = {program for name, value in variables for program in programs_in(value, name)}
     notes: list[str] = []
     for path, settings in settings_files(subject):
         doubts = doubts_of_addresses_and_keys(subject, path, settings)
@@ -94,7 +94,7 @@ def check_the_agents_settings_files(subject: Subject) -> str:
         if not subject.is_from_first_release and (lost := _lost_defaults(subject, path, settings)):
             notes.append(f"note: {path} has lost the kit's {', '.join(lost)}")
     if unusable := unusable_among(subject, programs):
-        notes.append(f"note: a hook or server needs {', '.join(unusable)}, which cannot be run")
+        notes.append(f"note: a setting needs {', '.join(unusable)}, which cannot be run")
     return "; ".join(notes)
 
 

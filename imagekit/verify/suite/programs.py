@@ -8,16 +8,20 @@ from imagekit.verify.suite.shells import script
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.syntax import named_texts, section
 
-_NAMES_A_COMMAND = re.compile(r"command|notify|\w+Helper|aws(AuthRefresh|CredentialExport)")
+_NAMES_A_COMMAND = re.compile(
+    r"command|notify|\w+(Helper|Command|_CMD|_COMMAND)|aws(AuthRefresh|CredentialExport)"
+    r"|(AIDER_)?EDITOR"
+)
 # The keys below which agents list MCP servers. Below opencode's, `command` is a list that holds the
 # arguments too, so its recipe has a caution of its own for those.
 _SERVERS = ("mcpServers", "mcp_servers")
 _OPENCODES_SERVERS = "mcp"
 _SCRIPT = r"\.(?:py|sh|jar|[cm]?[jt]s)"
 _ASSIGNMENT = r"""\w+=(?:"[^"]*"|'[^']*'|[^\s"'\\(`])*\s+"""
-# A command's first word after any variables, or else a script that it runs.
+# A command's first word after any variables, or else a script that it runs. aider's linter may
+# start with its language.
 _PROGRAM = re.compile(
-    rf"""(?:^(?:{_ASSIGNMENT})*["']?(?P<program>[\w/.+-]+)"""
+    rf"""(?:^(?:[a-z]+: +)?(?:{_ASSIGNMENT})*["']?(?P<program>[\w/.+-]+)"""
     rf"""|\s["']?(?P<script>/[\w/.@+-]+{_SCRIPT}))(?=["']?(?:[\s;&|]|$))"""
 )
 # A script that is an argument need not be executable. A space before it marks it as one.
@@ -27,9 +31,9 @@ _PRINT_UNUSABLE = """for each; do case $each in
 esac || echo "$each"; done"""
 
 
-def programs_in(settings: str) -> Iterator[str]:
-    """The first word of each command, and its script."""
-    for name, value in named_texts(settings):
+def programs_in(settings: str, variable: str = "") -> Iterator[str]:
+    """The first word of each command, and its script. A variable may itself be a command."""
+    for name, value in (*named_texts(settings), (variable, settings)):
         if name == "args" or _NAMES_A_COMMAND.fullmatch(name):
             found = _PROGRAM.findall(f" {value}" if name == "args" else value)
             yield from (program or f" {script}" for program, script in found)

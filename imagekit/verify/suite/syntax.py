@@ -28,6 +28,10 @@ _PLAIN_SETTING = re.compile(
 )
 # An item of aider's `api-key`, such as `- openai=KEY`, which sets OPENAI_API_KEY.
 _PROVIDERS_KEY = re.compile(r"""(?m)^([ \t]*- +["']?[a-z]+)=""")
+# An item of aider's `lint-cmd`, such as `- "python: ruff check"`.
+_LINTER = re.compile(r"""(?m)^[ \t]*- +["'][a-z]+:(?= )""")
+# A YAML mapping on one line, such as `extra_params: {api_base: URL, timeout: 9}`.
+_INLINE_MAPPING = re.compile(r"(?m)(?<=:) +\{ *(?=[\w-]+: )(.*)}")
 
 
 def named_texts(settings: str) -> list[tuple[str, str]]:
@@ -56,10 +60,11 @@ def section(settings: str, names: Collection[str]) -> str:
 
 def with_quotes(settings: str) -> str:
     """Those of a YAML or a .env file as NAME="VALUE", with the names that variables have."""
-    pairs = _PLAIN_SETTING.findall(_PROVIDERS_KEY.sub(r"\1_api_key=", settings))
+    lines = _INLINE_MAPPING.sub(lambda found: "\n" + found[1].replace(", ", "\n"), settings)
+    lines = _LINTER.sub("lint-cmd:", _PROVIDERS_KEY.sub(r"\1_api_key=", lines))
     return "\n".join(
         f"{name.upper().replace('-', '_')}={json.dumps(value.strip(), ensure_ascii=False)}"
-        for name, value in pairs
+        for name, value in _PLAIN_SETTING.findall(lines)
     )
 
 

@@ -10,7 +10,7 @@ from imagekit.verify.suite.failures import describe
 from imagekit.verify.suite.launcher import arguments_given
 from imagekit.verify.suite.shells import script
 from imagekit.verify.suite.subject import Subject
-from imagekit.verify.turn import TIME_LIMIT, read_outcome
+from imagekit.verify.turn import TIME_LIMIT, read_complaints, read_outcome
 from imagekit.verify.turn.verdict import CALL_HAD_NO_EFFECT, NO_REQUEST
 
 # Each has a function in templates/verify/work/.
@@ -105,9 +105,14 @@ def turn_seconds(subject: Subject) -> float:
     return subject.allowing_for_emulation(TIME_LIMIT)
 
 
-def run_turn(subject: Subject, container: str, command: list[str]) -> str | None:
-    """Why the turn failed, if it did."""
+def run_turn(
+    subject: Subject, container: str, command: list[str], complaints: list[str] | None = None
+) -> str | None:
+    """Why the turn failed, if it did. If not, the agent's complaints are added to `complaints`."""
     # The settings check, the turn and the terminal UI each have the time limit.
     seconds = 3 * turn_seconds(subject) + 60
     result = subject.execute(container, contract.AS_AGENT, *command, seconds=seconds)
-    return read_outcome(result.returncode, result.stdout, result.stderr)
+    failure = read_outcome(result.returncode, result.stdout, result.stderr)
+    if not failure and complaints is not None:
+        complaints += read_complaints(result.stdout)
+    return failure

@@ -88,6 +88,8 @@ def turn_command(
         dummy_key=dummy_key,
         json_files=dict(turn.json_files),
         json_variables=dict(turn.json_variables),
+        skipped_files=turn.skipped_files,
+        complaints=turn.complaints,
     )
     modules = (wire_formats, mock_provider, terminal, everyday, json_variable, plan, verdict)
     python = _python_command(*modules, program=driver)
@@ -96,9 +98,8 @@ def turn_command(
 
 def read_outcome(returncode: int, stdout: str, stderr: str) -> str | None:
     """None if the turn succeeded. Otherwise one line with the cause, then the end of the output."""
-    lines = [line for line in stdout.splitlines() if line.startswith(driver.OUTCOME_PREFIX)]
     try:
-        outcome = json.loads(lines[-1].removeprefix(driver.OUTCOME_PREFIX))
+        outcome = _outcome_in(stdout)
         cause, output = outcome["cause"], outcome["output"]
     except (IndexError, ValueError, KeyError, TypeError):
         cause, output = (
@@ -108,6 +109,17 @@ def read_outcome(returncode: int, stdout: str, stderr: str) -> str | None:
     if not cause and returncode:
         cause, output = f"exit status {returncode} from the container, after the turn", stderr
     return f"{cause}\n{_tail(output)}".rstrip() if cause else None
+
+
+def read_complaints(stdout: str) -> list[str]:
+    """What the agent said of its settings in a turn that succeeded."""
+    return [_CONTROL.sub("", complaint) for complaint in _outcome_in(stdout)["complaints"]]
+
+
+def _outcome_in(stdout: str) -> wire_formats.Json:
+    lines = [line for line in stdout.splitlines() if line.startswith(driver.OUTCOME_PREFIX)]
+    outcome: wire_formats.Json = json.loads(lines[-1].removeprefix(driver.OUTCOME_PREFIX))
+    return outcome
 
 
 def mock_command(

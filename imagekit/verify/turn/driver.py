@@ -27,7 +27,7 @@ from imagekit.verify.turn.json_variable import merged
 from imagekit.verify.turn.mock_provider import Exchange, MockProvider, Script
 from imagekit.verify.turn.plan import Plan
 from imagekit.verify.turn.terminal import try_ui
-from imagekit.verify.turn.verdict import Evidence, find_cause
+from imagekit.verify.turn.verdict import Evidence, find_cause, quotes
 
 # The outcome is the one line of stdout that starts with this. JSON follows it.
 OUTCOME_PREFIX = "imagekit-turn-outcome: "
@@ -121,17 +121,21 @@ def run_agent(
 def find_settings_fault(plan: Plan, root: Path) -> str | None:
     """The agent's complaint about the image's own settings, without the turn's overrides."""
     check = plan.settings_check
-    if not check or (check["only_with"] and not any(map(os.environ.get, check["only_with"]))):
+    if not check or (check["only_with"] and not any(map(_is_there, check["only_with"]))):
         return None
     command, output = [plan.command[0], *check["arguments"]], root / "settings-output"
     # The recipe's variables spare it retries. Those that point at the mock are left out.
     env = {name: value for name, value in plan.env.items() if "$" not in value}
-    env |= {plan.key_variable: "dummy", **os.environ, **_NO_RETRIES}
+    env |= {plan.key_variable: "dummy", **check["env"], **os.environ, **_NO_RETRIES}
     status = run_agent(command, env, root, output, plan.time_limit, threading.Event())
     found = re.search(check["fault"], output.read_text(errors="replace"))
     if not status or not found:
         return None
     return f"it refuses the image's settings: {' '.join(found[0].split())}"
+
+
+def _is_there(variable_or_file: str) -> bool:
+    return bool(os.environ.get(variable_or_file)) or Path(variable_or_file).expanduser().is_file()
 
 
 def find_malformed_file(plan: Plan) -> str | None:
@@ -190,7 +194,8 @@ def run_turn(plan: Plan, root: Path) -> Evidence:
         status = run_agent(command, env, work, root / "output", plan.time_limit, stop)
         has_effect = proof.is_file() and token.encode() in proof.read_bytes()
         failed = find_failed_command(commands, results)
-        seen = Evidence(key, list(exchanges), has_effect, status, failed_command=failed)
+        said = (root / "output").read_text(errors="replace")
+        seen = Evidence(key, [*exchanges], has_effect, status, failed_command=failed, output=said)
         if not plan.ui or find_cause(plan, seen):
             return seen
         env |= {"TERM": "xterm-256color", **fill(plan.ui["env"], placeholders)}
@@ -217,16 +222,19 @@ def main(plan_as_json: str) -> None:
     plan = Plan(**json.loads(plan_as_json))
     # Unlike the signal's default action, an exception ends the agent and restores the files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    complaints: list[str] = []
     try:
         with TemporaryDirectory(prefix="imagekit-turn-", ignore_cleanup_errors=True) as root:
             cause, output = find_malformed_file(plan) or find_settings_fault(plan, Path(root)), ""
             if not cause:
                 seen = run_turn(plan, Path(root))
                 cause, output = find_cause(plan, seen), read_tail(Path(root, "output"), seen)
+                complaints = quotes(plan.complaints, seen)
     except OSError as error:
         cause, output = f"the turn could not be started: {error}", ""
+    outcome = {"cause": cause, "output": output, "complaints": complaints}
     # The first newline ends whatever a hook has printed without one.
-    print(f"\n{OUTCOME_PREFIX}{json.dumps({'cause': cause, 'output': output})}")
+    print(f"\n{OUTCOME_PREFIX}{json.dumps(outcome)}")
     sys.exit(1 if cause else 0)
 
 

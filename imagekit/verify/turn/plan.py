@@ -28,3 +28,5 @@ class Plan:
     dummy_key: str | None = None
     json_files: Mapping[str, Sequence[str]] = field(default_factory=dict)
     json_variables: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    skipped_files: Sequence[str] = ()
+    complaints: Sequence[str] = ()

@@ -3,6 +3,7 @@
 It runs inside the container, on the image's own Python, so it uses only the standard library.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,6 +28,8 @@ class Evidence:
     ui_fault: str | None = None
     # The first everyday command that works in a plain shell, and not in the agent's shell tool.
     failed_command: FailedCommand | None = None
+    # All that the agent printed in its headless run.
+    output: str = ""
 
 
 def find_cause(plan: Plan, seen: Evidence) -> str | None:
@@ -44,6 +47,13 @@ def find_cause(plan: Plan, seen: Evidence) -> str | None:
     if step:
         return f"{step} ({ending})"
     return seen.ui_fault if seen.status == 0 else f"{ending}, although the turn had its effect"
+
+
+def quotes(patterns: Sequence[str], seen: Evidence) -> list[str]:
+    """The groups of each match in the agent's output, on one line."""
+    matches = (found for pattern in patterns for found in re.finditer(pattern, seen.output))
+    texts = (" ".join(" ... ".join(found.groups()).split()) for found in matches)
+    return list(dict.fromkeys(f'"{text[:_REASON_CHARACTERS]}"' for text in texts))
 
 
 def _find_failed_step(plan: Plan, seen: Evidence) -> str | None:
@@ -65,4 +75,6 @@ def _find_failed_step(plan: Plan, seen: Evidence) -> str | None:
     if failed := seen.failed_command:
         reason = " ".join(failed.output.split())[:_REASON_CHARACTERS]
         return f"its shell tool cannot run `{failed.name}`, which works without the agent: {reason}"
+    if skipped := quotes(plan.skipped_files, seen):
+        return f"it goes on without a file of settings, and says {skipped[0]}"
     return None
