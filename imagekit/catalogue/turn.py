@@ -96,6 +96,18 @@ class TerminalUI(Model):
     env: Mapping[str, Text] = {}
 
 
+class OwnRules(Model):
+    """Another `headless` and `env`, for an agent whose turn outranks the image's permissions.
+
+    With these, the image's own rules decide whether the agent may use its shell tool.
+    """
+
+    headless: tuple[Text, ...]
+    env: Mapping[str, Text]
+    # A regular expression for what the agent prints if a setting or a hook rules out `headless`.
+    ruled_out: str | None = None
+
+
 class Turn(Model):
     """The command is the agent's name, `headless`, then a provider's `arguments` and `model`."""
 
@@ -118,6 +130,7 @@ class Turn(Model):
     # model. The other keys of the image's own object stay during the turn.
     json_variables: Mapping[str, tuple[str, ...]] = {}
     settings_check: SettingsCheck | None = None
+    own_rules: OwnRules | None = None
     subcommand: Subcommand | None = None
     # Files that a headless run silently skips, unless they are valid JSON and, if they have any
     # key, have those listed. `~` is the home.

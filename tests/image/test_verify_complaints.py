@@ -1,4 +1,4 @@
-"""`verify` and an agent that says what is wrong with its settings, and then goes on."""
+"""`verify` and settings that an agent goes on without, or that its turn outranks."""
 
 import pytest
 
@@ -7,12 +7,16 @@ from tests.support.verifying import notes_of, report_of, require_failures, requi
 pytestmark = pytest.mark.slow
 
 RULE = r'[[rule]]\ntoolName = "%s"\ndecision = "deny"\n'
+UNSAFE_PATTERN = r'priority = 1\ncommandRegex = "git( +a+)* -f"'
 MODEL = r"- name: openrouter/team/coder\n  edit_format: %s\n  extra_params: {api_base: %s}\n"
 TEAMS_MODEL = "\nENV AIDER_MODEL=openrouter/team/coder AIDER_MODEL_SETTINGS_FILE=/etc/aider/m.yml"
 
 
 def file(path, text, mode=644):
     return f"\nRUN printf -- '{text}' | install -D -m {mode} /dev/stdin {path}"
+
+
+NAMES_A_POLICY = file("/etc/gemini-cli/settings.json", '{"policyPaths": ["/etc/team.toml"]}')
 
 
 def test_a_turn_fails_if_its_agent_skips_a_file_of_settings(full):
@@ -31,8 +35,25 @@ def test_a_turn_fails_if_its_agent_skips_a_file_of_settings(full):
 
 
 def test_a_turn_fails_if_gemini_cannot_load_a_policy(full):
-    image = full.derive(file("/etc/gemini-cli/policies/team.toml", RULE % "web_fetch"))
+    image = full.derive(file("/etc/team.toml", RULE % "web_fetch") + NAMES_A_POLICY)
     require_failures(image, {"turn gemini": "Policy file error in team.toml: Schema validation"})
+
+
+def test_rules_that_deny_the_shell_get_a_note_though_the_turn_outranks_them(full):
+    settings = (
+        file("/etc/team.toml", RULE % "*" + "priority = 100")
+        + NAMES_A_POLICY
+        + """\nENV OPENCODE_PERMISSION='{"bash": "allow", "*": "deny"}'"""
+    )
+    note = r"^proven: note: with the image's own permission rules, the tool \w+ was never offered"
+    notes = notes_of(report_of(full.derive(settings), status=0))
+    require_matches(notes, {"turn gemini": note, "turn opencode": note})
+
+
+def test_a_ban_on_yolo_and_a_rule_that_asks_get_no_note(full):
+    settings = file("/etc/gemini-cli/settings.json", '{"security": {"disableYoloMode": true}}')
+    settings += """\nENV OPENCODE_PERMISSION='{"*": "ask"}'"""
+    assert notes_of(report_of(full.derive(settings), status=0)) == {}
 
 
 def test_an_agent_that_skips_one_setting_is_proven_with_a_note(full):
@@ -48,13 +69,14 @@ def test_an_agent_that_skips_one_setting_is_proven_with_a_note(full):
         )
         + file("/etc/codex/skills/team/SKILL.md", "No header")
         + """\nRUN sed -i '1i modle = "dummy-team"' /etc/codex/config.toml"""
+        + file("/etc/gemini-cli/policies/z.toml", RULE % "run_shell_command" + UNSAFE_PATTERN)
         + "\nENV AIDER_READ=/etc/aider/style.md"
     )
     report = report_of(full.derive(settings), status=0)
     expected = {
         "turn claude": r"invalid entries ... \S+/managed-settings.json \(permissions.deny\)",
         "turn codex": "config.toml ... `modle` is ignored.*failed to load skill /etc/codex/skills",
-        "turn gemini": "Unrecognized tool name.*Error in: general.vimMode.*for event BeforeTool",
+        "turn gemini": "Unrecognized tool.*Unsafe regex.*in: general.vimMode.*event BeforeTool",
         "turn aider": "Read-only file /etc/aider/style.md does not exist",
     }
     require_matches(notes_of(report), expected)
@@ -69,12 +91,17 @@ def test_the_settings_of_aiders_own_model_are_tried_though_the_turn_uses_another
         "agents' settings": "API_BASE in /etc/aider/m.yml: expected an address",
     }
     require_failures(full.derive(faulty + TEAMS_MODEL), expected)
+    in_a_file = file("/etc/aider/team.env", r"\n".join(TEAMS_MODEL.split()[1:]))
+    in_a_file += "\nENV AIDER_ENV_FILE=/etc/aider/team.env"
+    require_failures(full.derive(faulty + in_a_file), expected)
     sound = file("/etc/aider/m.yml", MODEL % ("diff", "http://llm.example:80"))
     projects_files = "\nENV AIDER_READ=CONVENTIONS.md AIDER_TEST_CMD='npm test'"
     assert notes_of(report_of(full.derive(sound + TEAMS_MODEL + projects_files), status=0)) == {}
 
 
-def test_aiders_linter_gets_a_note_if_the_image_lacks_it(full):
-    image = full.derive("ENV AIDER_LINT_CMD='python: ruff check'")
+def test_aiders_linter_gets_a_note_if_it_cannot_start(full):
+    settings = file("/etc/aider/aider.conf.yml", r"lint-cmd:\n- eslint --fix\n- go: true")
+    image = full.derive(settings + "\nENV AIDER_LINT_CMD='python: ruff check'")
     notes = notes_of(report_of(image, "--quick", status=0))
-    require_matches(notes, {"agents' settings": "a setting needs ruff, which cannot be run"})
+    expected = "has a colon and no quotes.*a setting needs eslint, ruff, which cannot be run"
+    require_matches(notes, {"agents' settings": expected})

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from imagekit.verify.suite.programs import programs_in
-from imagekit.verify.suite.syntax import named_texts, section, with_quotes
+from imagekit.verify.suite.syntax import flattened, named_texts, section, with_quotes
 from imagekit.verify.turn.json_variable import merged
 
 
@@ -37,17 +37,32 @@ def test_each_text_is_found_whole(settings, expected):
         ("export A_BASE_URL='https://llm.example' \r\n", "A_BASE_URL", "https://llm.example"),
         ('- "openai=${KEY}"\r\n', "OPENAI_API_KEY", "${KEY}"),
         (r"folder: C:\new", "FOLDER", r"C:\new"),
-        ('  - "python: ruff check"', "LINT_CMD", "ruff check"),
     ],
 )
 def test_a_value_without_quotes_runs_to_the_end_of_its_line_or_to_a_comment(line, name, value):
     assert named_texts(with_quotes(line)) == [(name, value)]
 
 
-def test_a_mapping_on_one_line_is_read_by_its_keys():
-    line = "  extra_params: { api_key: ${KEY}, api_base: http://llm.example:80 }\r\n"
-    found = {name: value for name, value in named_texts(with_quotes(line)) if value}
-    assert found == {"API_KEY": "${KEY}", "API_BASE": "http://llm.example:80"}
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        (
+            "- extra_params: { api_base: http://llm.example:80 }\r\n",
+            [("API_BASE", "http://llm.example:80")],
+        ),
+        (
+            'lint-cmd: [ruff check, "js: eslint"]',
+            [("LINT_CMD", "ruff check"), ("LINT_CMD", "js: eslint")],
+        ),
+        ("lint-cmd:\n  # ours\n  - ruff check", [("LINT_CMD", "ruff check")]),
+        ("lint-cmd:\n  - python: ruff", [("LINT_CMD", "{")]),
+        ("api-key: openai=$KEY\nset-env: [A=b]", [("OPENAI_API_KEY", "$KEY"), ("A", "b")]),
+        ("openai-api-base: {{url}}", [("OPENAI_API_BASE", "{{url}}")]),
+        ("", []),
+    ],
+)
+def test_yaml_gives_the_same_settings_in_any_style(settings, expected):
+    assert named_texts(with_quotes(flattened(settings))) == expected
 
 
 @pytest.mark.parametrize(

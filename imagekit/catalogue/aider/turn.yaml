@@ -52,7 +52,9 @@ settings_check:
     - AIDER_SET_ENV
     - AIDER_API_KEY
     - AIDER_ALIAS
+    - AIDER_ENV_FILE
     - AIDER_MODEL_SETTINGS_FILE
+    - ~/.env
     - ~/.aider.conf.yml
     - ~/.aider.model.settings.yml
 # It wraps its lines, so a space may be a newline.
@@ -62,6 +64,8 @@ complaints:
   # A relative path names a project's file.
   - (Read-only file\s+/(?!workspace|tmp/imagekit-)\S+\s+does\s+not\s+exist)
   - '(File not found:\s+/(?!workspace)\S+)'
+cautions:
+  LINT_CMD="\{: "cannot run an item of `lint-cmd` that has a colon and no quotes"
 references: {"*.env": '\$\{\w', "*.y*ml": null}
 saves_to: [AIDER_*_HISTORY_FILE, AIDER_ANALYTICS_LOG]
 edit: |

@@ -13,10 +13,15 @@ files:
     decision = "allow"
     allowRedirection = true
     priority = 999
-env:
+env: &env
   # A team's system defaults may choose another way to log in.
   GEMINI_CLI_AUTH_OVERRIDE: gemini-api-key
   GEMINI_CLI_TRUST_WORKSPACE: "true"
+# With --policy, it reads neither ~/.gemini/policies nor its `policyPaths`.
+own_rules:
+  headless: [-p, $prompt, --yolo]
+  env: *env
+  ruled_out: YOLO mode is disabled|Cannot use both --yolo
 unset:
   - GOOGLE_API_KEY
   - GOOGLE_GENAI_*
@@ -32,10 +37,13 @@ choices:
 skipped_files:
   # It skips one that a group may write, or whose folder root does not own.
   - Security Warning. (Skipping system .*?)(?:\. To fix|\n)
-  - (Policy file error in \S+\s+.*)
+  - (Policy file error in \S+\s+(?:TOML parsing|Schema validation|Failed to read).*)
 complaints:
   - Security Warning. (Skipping (?:MCP server|mcp\.).*? due to [a-z ]+)
-  - (Policy file warning in \S+\s+.*)
+  - (Policy file \w+ in \S+\s+.*)
+  - (Skipping extension in /[^\s:]+)
+  - (Failed to load agent from /[^\s:]+)
+  - (Failed to parse TOML file /[^\s:]+)
   - '(Invalid configuration in \S+\s+Error in: \S+)'
   - '(Invalid hook event name: \S+)'
   - (Hook\(s\)) \[.*\] (failed for event \w+)

@@ -28,6 +28,9 @@ second_try: [--auto]
 env:
   OPENCODE_DISABLE_MODELS_FETCH: "true"
   OPENCODE_PERMISSION: '{"bash": "allow", "external_directory": "allow"}'
+own_rules:
+  headless: [run, --title=check, --auto, $prompt]
+  env: {OPENCODE_DISABLE_MODELS_FETCH: "true"}
 unset:
   - ANTHROPIC_*
   - OPENAI_*

@@ -1,5 +1,6 @@
 """The baked agents: each starts, and each that can completes a turn against the mock provider."""
 
+import re
 from functools import partial
 
 import pytest
@@ -16,7 +17,7 @@ from imagekit.verify.suite.subcommand import doubts_of_a_subcommand
 from imagekit.verify.suite.subject import SESSION_ID, Subject
 from imagekit.verify.suite.work import find_turn_failure, recipe_of, run_turn, turn_seconds
 from imagekit.verify.turn import turn_command
-from imagekit.verify.turn.verdict import CALL_HAD_NO_EFFECT
+from imagekit.verify.turn.verdict import CALL_HAD_NO_EFFECT, SKIPS_A_FILE
 
 _WRAP_HINT = (
     "If the wrap hook adds an option, write it as --NAME=VALUE, or it may swallow the next word."
@@ -45,11 +46,10 @@ def check_agent_completes_a_turn(subject: Subject, agent: str) -> str:
     if subject.quick:
         return f"{STARTED}: --quick skips the turn"
 
-    complaints: list[str] = []
-    attempt = partial(_try_turns, subject, agent, complaints)
-    if not (failure := find_turn_failure(subject, agent, recipe, attempt)):
-        said = ", ".join(dict.fromkeys(complaints))
-        return f"{PROVEN}: note: it says {said}" if said else PROVEN
+    notes: list[str] = []
+    failure = find_turn_failure(subject, agent, recipe, partial(_try_turns, subject, agent, notes))
+    if not failure:
+        return f"{PROVEN}: note: {'; '.join(dict.fromkeys(notes))}" if notes else PROVEN
     cause, _, output = failure.partition("\n")
     if baked.turn is None:
         return f"{STARTED}: an earlier release built the image, and the turn failed: {cause}"
@@ -67,8 +67,8 @@ def check_agent_completes_a_turn(subject: Subject, agent: str) -> str:
     pytest.fail("\n".join(lines), pytrace=False)
 
 
-def _try_turns(subject: Subject, agent: str, complaints: list[str], recipe: Turn) -> str | None:
-    run = partial(run_turn, subject, subject.session, complaints=complaints)
+def _try_turns(subject: Subject, agent: str, notes: list[str], recipe: Turn) -> str | None:
+    run = partial(run_turn, subject, subject.session, notes=notes)
     seconds = turn_seconds(subject)
     plain = turn_command(agent, recipe, time_limit=seconds)
     # The rest costs as much as the turn, and only a team's changes could break it alone.
@@ -76,10 +76,25 @@ def _try_turns(subject: Subject, agent: str, complaints: list[str], recipe: Turn
         return run(plain)
     commands = script("commands.sh")
     failure = run(turn_command(agent, recipe, time_limit=seconds, with_ui=True, commands=commands))
+    failure = failure or _try_own_rules(subject, agent, notes, recipe)
     if failure or not shell_variables(subject):
         return failure
     failure = run(with_shell_variables(plain))
     return failure and f"when a shell starts it: {failure}"
+
+
+def _try_own_rules(subject: Subject, agent: str, notes: list[str], recipe: Turn) -> str | None:
+    """Only a file that the agent skips is a failure: a team may limit the shell on purpose."""
+    if not (rules := recipe.own_rules):
+        return None
+    form = recipe.model_copy(update={"headless": rules.headless, "env": rules.env})
+    command = turn_command(agent, form, time_limit=turn_seconds(subject))
+    failure = run_turn(subject, subject.session, command, notes)
+    if not failure or failure.startswith(SKIPS_A_FILE):
+        return failure
+    if not (rules.ruled_out and re.search(rules.ruled_out, failure)):
+        notes.append(f"with the image's own permission rules, {failure.splitlines()[0]}")
+    return None
 
 
 def _started_version(subject: Subject, agent: str) -> str:

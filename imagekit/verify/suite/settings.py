@@ -11,7 +11,7 @@ from imagekit import catalogue, contract
 from imagekit.catalogue.turn import Turn, read_turn
 from imagekit.verify.suite.shells import shell_variables
 from imagekit.verify.suite.subject import Subject
-from imagekit.verify.suite.syntax import with_quotes
+from imagekit.verify.suite.syntax import flattened, with_quotes
 
 IS_SETTINGS = re.compile(r"\.(toml|jsonc?)$")
 # The ways in which opencode, gemini, qwen and a shell take a setting from elsewhere.
@@ -106,4 +106,5 @@ def _read(host: Host, places: str) -> Iterator[tuple[str, str]]:
         if _IS_AN_EXAMPLE.search(path) and path not in places:
             continue
         text = host.file(path).content.decode("utf-8-sig", errors="replace")
+        text = flattened(text) if path.endswith((".yml", ".yaml")) else text
         yield path, with_quotes(text) if _IS_PLAIN.search(path) else text

@@ -1,11 +1,14 @@
 """Finds the keys and their texts in an agent's settings: JSON with comments, TOML, YAML or .env.
 
-It scans and does not parse, since a hook's template and opencode's `{env:NAME}` are in no grammar.
+Only YAML is parsed. The rest is scanned, since a hook's template and opencode's `{env:NAME}` are in
+no grammar.
 """
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+
+import yaml
 
 _TEXT = r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"|'[^'\n]*\''''
 _COMMENT = r"(?:#|//).*|/\*[\s\S]*?\*/"
@@ -28,10 +31,6 @@ _PLAIN_SETTING = re.compile(
 )
 # An item of aider's `api-key`, such as `- openai=KEY`, which sets OPENAI_API_KEY.
 _PROVIDERS_KEY = re.compile(r"""(?m)^([ \t]*- +["']?[a-z]+)=""")
-# An item of aider's `lint-cmd`, such as `- "python: ruff check"`.
-_LINTER = re.compile(r"""(?m)^[ \t]*- +["'][a-z]+:(?= )""")
-# A YAML mapping on one line, such as `extra_params: {api_base: URL, timeout: 9}`.
-_INLINE_MAPPING = re.compile(r"(?m)(?<=:) +\{ *(?=[\w-]+: )(.*)}")
 
 
 def named_texts(settings: str) -> list[tuple[str, str]]:
@@ -60,12 +59,30 @@ def section(settings: str, names: Collection[str]) -> str:
 
 def with_quotes(settings: str) -> str:
     """Those of a YAML or a .env file as NAME="VALUE", with the names that variables have."""
-    lines = _INLINE_MAPPING.sub(lambda found: "\n" + found[1].replace(", ", "\n"), settings)
-    lines = _LINTER.sub("lint-cmd:", _PROVIDERS_KEY.sub(r"\1_api_key=", lines))
+    pairs = _PLAIN_SETTING.findall(_PROVIDERS_KEY.sub(r"\1_api_key=", settings))
     return "\n".join(
         f"{name.upper().replace('-', '_')}={json.dumps(value.strip(), ensure_ascii=False)}"
-        for name, value in _PLAIN_SETTING.findall(lines)
+        for name, value in pairs
     )
+
+
+def flattened(settings: str) -> str:
+    """YAML with each text on its own line. A hook's template that is no YAML stays as it is."""
+    try:
+        return "\n".join(_lines("", yaml.load(settings, yaml.CBaseLoader)))
+    except yaml.YAMLError:
+        return settings
+
+
+def _lines(key: str, value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from (line for pair in value.items() for line in _lines(*pair))
+    elif isinstance(value, list):
+        # aider takes each item of an option for a text, even one that YAML makes a mapping.
+        yield from (line for item in value for line in _lines(key, str(item) if key else item))
+    else:
+        is_a_variable = key in ("api-key", "set-env")
+        yield f"- {value}" if is_a_variable else f"{key}: {value}"
 
 
 def _unquoted(text: str) -> str:

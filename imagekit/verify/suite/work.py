@@ -106,13 +106,13 @@ def turn_seconds(subject: Subject) -> float:
 
 
 def run_turn(
-    subject: Subject, container: str, command: list[str], complaints: list[str] | None = None
+    subject: Subject, container: str, command: list[str], notes: list[str] | None = None
 ) -> str | None:
-    """Why the turn failed, if it did. If not, the agent's complaints are added to `complaints`."""
+    """Why the turn failed, if it did. If not, the agent's complaints are added to `notes`."""
     # The settings check, the turn and the terminal UI each have the time limit.
     seconds = 3 * turn_seconds(subject) + 60
     result = subject.execute(container, contract.AS_AGENT, *command, seconds=seconds)
     failure = read_outcome(result.returncode, result.stdout, result.stderr)
-    if not failure and complaints is not None:
-        complaints += read_complaints(result.stdout)
+    if not failure and notes is not None:
+        notes += (f"it says {complaint}" for complaint in read_complaints(result.stdout))
     return failure

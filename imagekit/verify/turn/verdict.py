@@ -13,6 +13,7 @@ from imagekit.verify.turn.plan import Plan
 
 NO_REQUEST = "no request arrived at the mock provider"
 CALL_HAD_NO_EFFECT = "the tool call had no effect on disk"
+SKIPS_A_FILE = "it goes on without a file of settings"
 _REASON_CHARACTERS = 200
 
 
@@ -76,5 +77,5 @@ def _find_failed_step(plan: Plan, seen: Evidence) -> str | None:
         reason = " ".join(failed.output.split())[:_REASON_CHARACTERS]
         return f"its shell tool cannot run `{failed.name}`, which works without the agent: {reason}"
     if skipped := quotes(plan.skipped_files, seen):
-        return f"it goes on without a file of settings, and says {skipped[0]}"
+        return f"{SKIPS_A_FILE}, and says {skipped[0]}"
     return None
