@@ -132,6 +132,8 @@ class Turn(Model):
     settings_check: SettingsCheck | None = None
     own_rules: OwnRules | None = None
     subcommand: Subcommand | None = None
+    # Settings files in the home, apart from ~/.NAME.json and those in ~/.NAME or ~/.config/NAME.
+    home_files: tuple[str, ...] = ()
     # Files that a headless run silently skips, unless they are valid JSON and, if they have any
     # key, have those listed. `~` is the home.
     json_files: Mapping[str, tuple[str, ...]] = {}

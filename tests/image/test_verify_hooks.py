@@ -274,6 +274,18 @@ def test_an_enter_hooks_settings_fail_if_claude_goes_on_without_them(tmp_path):
     assert "did not load ... /config/agents/.claude/settings.json (cleanup" in failed["turn claude"]
 
 
+@pytest.mark.parametrize(
+    ("file", "text", "name"),
+    [
+        (".env", "ANTHROPIC_API_BASE=llm.example", "ANTHROPIC_API_BASE"),
+        (".aider.model.settings.yml", "- {name: a, extra_params: {api_base: b}}", "API_BASE"),
+    ],
+)
+def test_an_address_that_an_enter_hook_gives_aider_must_be_a_url(tmp_path, file, text, name):
+    failed = failures(with_hooks(tmp_path, "aider", enter=f"echo '{text}' >~/{file}"), "--quick")
+    require_matches(failed, {"agents' settings": f"{name} in /config/agents/{file}: expected an"})
+
+
 def test_a_wrap_hooks_option_that_root_is_refused_gets_a_note(tmp_path):
     image = with_hooks(tmp_path, "claude", wrap=adding("--dangerously-skip-permissions"))
     notes = notes_of(report_of(image, "--quick", status=0))

@@ -188,3 +188,12 @@ def test_settings_in_a_named_folder_are_read_and_what_they_lack_gets_a_note(full
         "variables": "OPENCODE_CONFIG_CONTENT includes /opt/name, which the image lacks",
     }
     require_matches(notes, expected)
+
+
+def test_a_servers_own_variables_are_not_taken_for_a_providers_address(full):
+    settings = """
+        COPY --chmod=755 <<'EOF' /etc/claude-code/managed-mcp.json
+        {"mcpServers": {"a": {"command": "cat", "env":
+          {"API_BASE": "/rest", "base_url": "/api", "OPENAI_BASE_URL": "llm.example"}}}}\nEOF
+    """
+    assert notes_of(report_of(full.derive(settings), "--quick", status=0)) == {}

@@ -237,7 +237,7 @@ def test_settings_that_verify_overrides_or_that_have_no_effect_get_a_note(slim):
         RUN printf 'IdentityFile /etc/ssh/key\nRemoteCommand cd /root/app' \
             >/etc/ssh/ssh_config.d/more.conf
         RUN install -D -m 600 /dev/null /usr/local/etc/npmrc && install -m 700 /bin/ls /opt/tool
-        ENV NPM_CONFIG_OMIT=optional PIP_NO_DEPS=1
+        ENV NPM_CONFIG_OMIT=optional PIP_NO_DEPS=1 LESS=--no-mouse
         RUN printf 'Host git.example\n ProxyCommand nc' >/etc/ssh/ssh_config.d/team.conf
         RUN git config --system diff.secrets.textconv 'sops -d'
     """
@@ -246,6 +246,7 @@ def test_settings_that_verify_overrides_or_that_have_no_effect_get_a_note(slim):
     expected = {
         "tools": "/usr/local/bin/later links to a file that the image lacks",
         "keys": "no container starts without the file that OPENAI_API_KEY_FILE names",
+        "less works": "less says: There is no no-mouse option",
         "pip3 works": "no-deps leaves out.*no-index keeps.*require-hashes makes",
         "npm works": "cafile is set.*bin-links is off.*offline is on.*omit is optional",
         "variables": "NODE_ENV is.*NODE_EXTRA_CA_CERTS is set.*PIP_CERT is.*TOOL_OPTIONS names"

@@ -57,6 +57,7 @@ settings_check:
     - ~/.env
     - ~/.aider.conf.yml
     - ~/.aider.model.settings.yml
+home_files: [.env, .aider.conf.yml, .aider.model.settings.yml]
 # It wraps its lines, so a space may be a newline.
 skipped_files:
   - (Error loading (?:aider model settings|model metadata)).*?\s+from\s+([^\s:]+)

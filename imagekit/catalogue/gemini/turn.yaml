@@ -47,6 +47,7 @@ complaints:
   - '(Invalid configuration in \S+\s+Error in: \S+)'
   - '(Invalid hook event name: \S+)'
   - (Hook\(s\)) \[.*\] (failed for event \w+)
+home_files: [.env]
 references: {"*/.env": null}
 saves_to: [GEMINI_CLI_TRUSTED_FOLDERS_PATH]
 subcommand: {arguments: [mcp, list], answer: (No|Configured) MCP servers}

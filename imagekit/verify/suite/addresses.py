@@ -9,17 +9,21 @@ from fnmatch import fnmatchcase
 
 from imagekit import contract
 from imagekit.verify.suite.failures import fail
+from imagekit.verify.suite.programs import SERVERS
 from imagekit.verify.suite.settings import (
+    IS_YAML,
     REFERENCE,
     is_never_expanded,
     may_be_a_template,
     recipes_in,
 )
 from imagekit.verify.suite.subject import Subject
-from imagekit.verify.suite.syntax import named_texts
+from imagekit.verify.suite.syntax import named_texts, section
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
-_ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl", "API_BASE")
+_ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
+# That of aider's model settings. In another file, so plain a name may be any program's.
+_ADDRESS_KEY_IN_YAML = "API_BASE"
 # codex's `env_key` holds a variable's name, and its recipe checks that.
 _MAY_HOLD_A_KEY = re.compile(r"(?i)(?!env_key)[\w-]*(key|token|secret|authorization|headers)")
 _ADDRESS = re.compile(
@@ -50,9 +54,17 @@ def require_address(subject: Subject, variable: str, value: str) -> None:
 
 def doubts_of_addresses_and_keys(subject: Subject, place: str, settings: str) -> Iterator[str]:
     """It fails for an address that is no URL, and yields what may yet work at a real start."""
+    keys = (*_ADDRESS_KEYS, _ADDRESS_KEY_IN_YAML) if IS_YAML.search(place) else _ADDRESS_KEYS
+    # An MCP server's variables are its own, and the agent works whatever they hold.
+    of_servers = named_texts(section(settings, SERVERS))
     for name, value in named_texts(settings):
-        is_address = name in _ADDRESS_KEYS or is_a_providers_address(subject, name)
-        if is_address and value and not _ADDRESS.fullmatch(value):
+        is_address = name in keys or is_a_providers_address(subject, name)
+        if (
+            is_address
+            and value
+            and (name, value) not in of_servers
+            and not _ADDRESS.fullmatch(value)
+        ):
             yield from _doubts_of_other_text(subject, place, name, value)
         # A turn uses a dummy key, so it would not show that this one is sent as plain `$NAME`.
         elif _MAY_HOLD_A_KEY.fullmatch(name) and is_never_expanded(subject, place, name, value):

@@ -14,8 +14,8 @@ _NAMES_A_COMMAND = re.compile(
 )
 # The keys below which agents list MCP servers. Below opencode's, `command` is a list that holds the
 # arguments too, so its recipe has a caution of its own for those.
-_SERVERS = ("mcpServers", "mcp_servers")
-_OPENCODES_SERVERS = "mcp"
+_SERVERS_WITH_ARGS = ("mcpServers", "mcp_servers")
+SERVERS = (*_SERVERS_WITH_ARGS, "mcp")
 _SCRIPT = r"\.(?:py|sh|jar|[cm]?[jt]s)"
 _ASSIGNMENT = r"""\w+=(?:"[^"]*"|'[^']*'|[^\s"'\\(`])*\s+"""
 # A command's first word after any variables, or else a script that it runs. aider's linter may
@@ -41,14 +41,14 @@ def programs_in(settings: str, variable: str = "") -> Iterator[str]:
 
 def doubts_of_servers_arguments(place: str, settings: str) -> Iterator[str]:
     """No shell splits an MCP server's command. It is not shown, since it may hold a secret."""
-    for name, value in named_texts(section(settings, _SERVERS)):
+    for name, value in named_texts(section(settings, _SERVERS_WITH_ARGS)):
         if name == "command" and len(value.split()) > 1:
             yield f"an MCP server in {place} has arguments in `command`, which belong in `args`"
 
 
 def doubts_of_servers_paths(subject: Subject, place: str, settings: str) -> Iterator[str]:
     """No shell expands the paths of an MCP server."""
-    for name, value in named_texts(section(settings, (*_SERVERS, _OPENCODES_SERVERS))):
+    for name, value in named_texts(section(settings, SERVERS)):
         path = value.partition(" ")[0]
         is_run = name == "command" or (name == "args" and re.search(f"{_SCRIPT}$", path))
         if is_run and (path.startswith("~") or is_never_expanded(subject, place, name, path)):

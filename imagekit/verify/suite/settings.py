@@ -14,6 +14,7 @@ from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.syntax import flattened, with_quotes
 
 IS_SETTINGS = re.compile(r"\.(toml|jsonc?)$")
+IS_YAML = re.compile(r"\.ya?ml$")
 # The ways in which opencode, gemini, qwen and a shell take a setting from elsewhere.
 REFERENCE = re.compile(r"\{(env|file):|\$[{(\w]|`")
 # Another variable may name a project's file for the agent to read, as AIDER_READ does.
@@ -90,7 +91,8 @@ def settings_files(subject: Subject) -> Iterator[tuple[str, str]]:
     yield from _read(subject.files, " ".join([settings_folders(agents), *named]))
     if "enter" in subject.manifest.hooks:
         # For bash. They are such as ~/.codex, ~/.claude.json and ~/.config/opencode.
-        places = (f"{contract.HOME}/.{{{a}{{,.json,.conf.yml}},config/{a}}}" for a in agents)
+        places = [f"{contract.HOME}/.{{{a}{{,.json}},config/{a}}}" for a in agents]
+        places += (f"{contract.HOME}/{file}" for t in agents.values() for file in t.home_files)
         # The turns write settings of their own into the home of the shared container.
         with subject.started() as container:
             yield from _read(subject.host(container), " ".join(places))
@@ -106,5 +108,5 @@ def _read(host: Host, places: str) -> Iterator[tuple[str, str]]:
         if _IS_AN_EXAMPLE.search(path) and path not in places:
             continue
         text = host.file(path).content.decode("utf-8-sig", errors="replace")
-        text = flattened(text) if path.endswith((".yml", ".yaml")) else text
+        text = flattened(text) if IS_YAML.search(path) else text
         yield path, with_quotes(text) if _IS_PLAIN.search(path) else text

@@ -180,6 +180,10 @@ work_ps() {
 work_less() {
     echo 42 >file
     same 42 less file
+    # On a terminal it then waits for a key, at each start.
+    local complaint
+    complaint=$(less file 2>&1 >/dev/null)
+    [[ -z $complaint ]] || note "less says: ${complaint%%$'\n'*}"
 }
 
 work_tini() {
