@@ -73,6 +73,8 @@ class SettingsCheck(Model):
     # the home.
     only_with: tuple[str, ...] = ()
     env: Mapping[str, str] = {}
+    # A text after which the command is stopped, for one that would go on trying the network.
+    until: str | None = None
 
 
 class Subcommand(Model):

@@ -99,6 +99,33 @@ def test_the_settings_of_aiders_own_model_are_tried_though_the_turn_uses_another
     assert notes_of(report_of(full.derive(sound + TEAMS_MODEL + projects_files), status=0)) == {}
 
 
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        (
+            file("/etc/aider/m.json", '{"openai/team": {"max_input_tokens": "9000"}}')
+            + "\nENV AIDER_MODEL=openai/team AIDER_MODEL_METADATA_FILE=/etc/aider/m.json",
+            "TypeError: unsupported operand",
+        ),
+        (
+            file("/etc/aider/m.yml", MODEL % ("diff", "null, extra_headers: [a]")) + TEAMS_MODEL,
+            "AttributeError: 'list' object",
+        ),
+        ("ENV AIDER_MODEL=vertex_ai/gemini-2.5-pro", "ImportError: Google Cloud SDK not found"),
+    ],
+    ids=["at its start", "at a request", "a missing client"],
+)
+def test_a_turn_fails_if_aider_crashes_with_its_own_model(full, settings, cause):
+    require_failures(full.derive(settings), {"turn aider": f"the image's settings: {cause}"})
+
+
+def test_a_misplaced_address_and_a_wrong_word_for_true_get_a_note(full):
+    provider = '{"provider": {"team": {"baseURL": "http://llm.example"}}}'
+    settings = file("/etc/opencode/opencode.json", provider) + "\nENV GEMINI_CLI_TRUST_WORKSPACE=1"
+    expected = {"agents' settings": "unless it is below `options`", "variables": "of true, false"}
+    require_matches(notes_of(report_of(full.derive(settings), "--quick", status=0)), expected)
+
+
 def test_aiders_linter_gets_a_note_if_it_cannot_start(full):
     settings = file("/etc/aider/aider.conf.yml", r"lint-cmd:\n- eslint --fix\n- go: true")
     image = full.derive(settings + "\nENV AIDER_LINT_CMD='python: ruff check'")

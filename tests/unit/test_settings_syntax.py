@@ -58,6 +58,7 @@ def test_a_value_without_quotes_runs_to_the_end_of_its_line_or_to_a_comment(line
         ("lint-cmd:\n  - python: ruff", [("LINT_CMD", "{")]),
         ("api-key: openai=$KEY\nset-env: [A=b]", [("OPENAI_API_KEY", "$KEY"), ("A", "b")]),
         ("openai-api-base: {{url}}", [("OPENAI_API_BASE", "{{url}}")]),
+        ("- extra_params: {api_base: null, api_key: ~}", []),
         ("", []),
     ],
 )

@@ -44,18 +44,27 @@ unset:
   - OR_API_KEY
   - USE_LITELLM_PROXY
 settings_check:
-  arguments: [--exit, --no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]
-  # Without it, a team's model at OpenRouter would start a login.
-  env: {OPENROUTER_API_KEY: dummy}
-  fault: Invalid (--set-env|--api-key|alias) format|Unknown edit format \S+
+  # With the team's own model, it gets as far as a request that cannot be sent.
+  arguments: [--message=hi, --no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]
+  until: Retrying in
+  env:
+    # Without it, a model at OpenRouter would start a login.
+    OPENROUTER_API_KEY: dummy
+    # These keep a cloud's client from looking for a metadata server.
+    AWS_EC2_METADATA_DISABLED: "true"
+    NO_GCE_CHECK: "true"
+  fault: '(?m)Invalid (--set-env|--api-key|alias) format|Unknown edit format \S+|^(Type|Attribute|Import)Error: .*'
   only_with:
     - AIDER_SET_ENV
     - AIDER_API_KEY
     - AIDER_ALIAS
     - AIDER_ENV_FILE
+    - AIDER_MODEL
+    - AIDER_MODEL_METADATA_FILE
     - AIDER_MODEL_SETTINGS_FILE
     - ~/.env
     - ~/.aider.conf.yml
+    - ~/.aider.model.metadata.json
     - ~/.aider.model.settings.yml
 home_files: [.env, .aider.conf.yml, .aider.model.settings.yml]
 # It wraps its lines, so a space may be a newline.

@@ -42,6 +42,7 @@ json_variables:
   OPENCODE_CONFIG_CONTENT: [provider, enabled_providers, disabled_providers, model, small_model]
 cautions:
   '"command"\s*:\s*\[\s*"[^"\s]+\s': cannot start an MCP server unless each word of its `command` is an item of the list
+  '(?s)\A(?!.*"options").*"provider".*"baseURL"\s*:': ignores a provider's `baseURL` unless it is below `options`
 choices:
   bash: [allow, ask, deny]
 # It expands {env:NAME} and {file:PATH} in any setting, and ${NAME} only in an address.

@@ -80,7 +80,7 @@ def _lines(key: str, value: object) -> Iterator[str]:
     elif isinstance(value, list):
         # aider takes each item of an option for a text, even one that YAML makes a mapping.
         yield from (line for item in value for line in _lines(key, str(item) if key else item))
-    else:
+    elif value not in ("null", "~"):
         is_a_variable = key in ("api-key", "set-env")
         yield f"- {value}" if is_a_variable else f"{key}: {value}"
 

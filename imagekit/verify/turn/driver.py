@@ -127,11 +127,24 @@ def find_settings_fault(plan: Plan, root: Path) -> str | None:
     # The recipe's variables spare it retries. Those that point at the mock are left out.
     env = {name: value for name, value in plan.env.items() if "$" not in value}
     env |= {plan.key_variable: "dummy", **check["env"], **os.environ, **_NO_RETRIES}
-    status = run_agent(command, env, root, output, plan.time_limit, threading.Event())
+    stop = _event_for_text(output, check["until"]) if check["until"] else threading.Event()
+    run_agent(command, env, root, output, plan.time_limit, stop)
     found = re.search(check["fault"], output.read_text(errors="replace"))
-    if not status or not found:
-        return None
-    return f"it refuses the image's settings: {' '.join(found[0].split())}"
+    return f"it refuses the image's settings: {' '.join(found[0].split())}" if found else None
+
+
+def _event_for_text(output: Path, text: str) -> threading.Event:
+    """An event that is set once `output` holds `text`."""
+    event = threading.Event()
+
+    def watch() -> None:
+        while not event.wait(0.1):
+            if text.encode() in output.read_bytes():
+                event.set()
+
+    output.touch()
+    threading.Thread(target=watch, daemon=True).start()
+    return event
 
 
 def _is_there(variable_or_file: str) -> bool:
