@@ -19,6 +19,8 @@ from imagekit.verify.turn import (
     json_variable,
     mock_provider,
     plan,
+    process,
+    settings_check,
     terminal,
     verdict,
     wire_formats,
@@ -92,7 +94,7 @@ def turn_command(
         complaints=turn.complaints,
     )
     modules = (wire_formats, mock_provider, terminal, everyday, json_variable, plan, verdict)
-    python = _python_command(*modules, program=driver)
+    python = _python_command(*modules, process, settings_check, program=driver)
     return [*python, json.dumps(asdict(planned))]
 
 

@@ -13,7 +13,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -26,6 +26,8 @@ from imagekit.verify.turn.everyday import FailedCommand, failed_commands, failed
 from imagekit.verify.turn.json_variable import merged
 from imagekit.verify.turn.mock_provider import Exchange, MockProvider, Script
 from imagekit.verify.turn.plan import Plan
+from imagekit.verify.turn.process import NO_RETRIES, run_agent
+from imagekit.verify.turn.settings_check import find_malformed_file, find_settings_fault
 from imagekit.verify.turn.terminal import try_ui
 from imagekit.verify.turn.verdict import Evidence, find_cause, quotes
 
@@ -35,8 +37,6 @@ PROMPT = "Run the check."
 REPLY = "The check is done."
 PROOF_FILE = "proof.txt"
 _TAIL_BYTES = 4000
-# An agent waits for npm to fetch a plugin or an MCP server, and with no network npm tries for long.
-_NO_RETRIES = {"npm_config_fetch_retries": "0", "NPM_CONFIG_FETCH_RETRIES": "0"}
 # A variable of extra headers chooses no provider, so it stays unless it would replace the key.
 _CREDENTIAL_HEADER = re.compile("authorization|api-key", re.IGNORECASE)
 
@@ -63,7 +63,7 @@ def environment(plan: Plan, placeholders: Mapping[str, str]) -> dict[str, str]:
     own = fill(plan.env, placeholders)
     for name in plan.json_variables.keys() & kept.keys() & own.keys():
         own[name] = merged(kept[name], own[name], plan.json_variables[name])
-    return {**kept, **_NO_RETRIES, **own, plan.key_variable: placeholders["key"]}
+    return {**kept, **NO_RETRIES, **own, plan.key_variable: placeholders["key"]}
 
 
 @contextmanager
@@ -81,87 +81,6 @@ def temporary_file(path: Path, text: str) -> Iterator[None]:
         path.unlink(missing_ok=True)
         with suppress(FileNotFoundError):
             backup.rename(path)
-
-
-def run_agent(
-    command: Sequence[str],
-    env: Mapping[str, str],
-    folder: Path,
-    output: Path,
-    time_limit: float,
-    stop: threading.Event,
-) -> int | None:
-    """The agent's exit status, or None if time ran out or `stop` was set before it ended."""
-    # Output goes to a file, since a process that the agent leaves behind would hold a pipe open.
-    with output.open("wb") as file:
-        agent = subprocess.Popen(
-            command,
-            cwd=folder,
-            env={**env, "PWD": str(folder)},
-            stdin=subprocess.DEVNULL,
-            stdout=file,
-            stderr=file,
-            start_new_session=True,
-        )
-
-    def stop_when_it_ends() -> None:
-        agent.wait()
-        stop.set()
-
-    threading.Thread(target=stop_when_it_ends).start()
-    try:
-        stop.wait(time_limit)
-        return agent.returncode
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(agent.pid, signal.SIGKILL)
-        agent.wait()
-
-
-def find_settings_fault(plan: Plan, root: Path) -> str | None:
-    """The agent's complaint about the image's own settings, without the turn's overrides."""
-    check = plan.settings_check
-    if not check or (check["only_with"] and not any(map(_is_there, check["only_with"]))):
-        return None
-    command, output = [plan.command[0], *check["arguments"]], root / "settings-output"
-    # The recipe's variables spare it retries. Those that point at the mock are left out.
-    env = {name: value for name, value in plan.env.items() if "$" not in value}
-    env |= {plan.key_variable: "dummy", **check["env"], **os.environ, **_NO_RETRIES}
-    stop = _event_for_text(output, check["until"]) if check["until"] else threading.Event()
-    run_agent(command, env, root, output, plan.time_limit, stop)
-    found = re.search(check["fault"], output.read_text(errors="replace"))
-    return f"it refuses the image's settings: {' '.join(found[0].split())}" if found else None
-
-
-def _event_for_text(output: Path, text: str) -> threading.Event:
-    """An event that is set once `output` holds `text`."""
-    event = threading.Event()
-
-    def watch() -> None:
-        while not event.wait(0.1):
-            if text.encode() in output.read_bytes():
-                event.set()
-
-    output.touch()
-    threading.Thread(target=watch, daemon=True).start()
-    return event
-
-
-def _is_there(variable_or_file: str) -> bool:
-    return bool(os.environ.get(variable_or_file)) or Path(variable_or_file).expanduser().is_file()
-
-
-def find_malformed_file(plan: Plan) -> str | None:
-    for name, keys in plan.json_files.items():
-        try:
-            settings = json.loads(Path(name).expanduser().read_bytes().strip() or "{}")
-        except FileNotFoundError:
-            continue
-        except ValueError as error:
-            return f"it ignores {name}, which is not valid JSON: {error}"
-        if settings and (missing := [key for key in keys if key not in settings]):
-            return f"it ignores {name}, which lacks the key {missing[0]}"
-    return None
 
 
 def find_failed_command(script: Path, results: Path) -> FailedCommand | None:

@@ -1,0 +1,59 @@
+"""Finds the faults in an agent's settings that its turn would override or skip.
+
+It runs inside the container, on the image's own Python, so it uses only the standard library.
+"""
+
+import json
+import os
+import re
+import threading
+from pathlib import Path
+
+from imagekit.verify.turn.plan import Plan
+from imagekit.verify.turn.process import NO_RETRIES, run_agent
+
+
+def find_settings_fault(plan: Plan, root: Path) -> str | None:
+    """The agent's complaint about the image's own settings, without the turn's overrides."""
+    check = plan.settings_check
+    if not check or (check["only_with"] and not any(map(_is_there, check["only_with"]))):
+        return None
+    command, output = [plan.command[0], *check["arguments"]], root / "settings-output"
+    # The recipe's variables spare it retries. Those that point at the mock are left out.
+    env = {name: value for name, value in plan.env.items() if "$" not in value}
+    env |= {plan.key_variable: "dummy", **check["env"], **os.environ, **NO_RETRIES}
+    stop = _event_for_text(output, check["until"]) if check["until"] else threading.Event()
+    run_agent(command, env, root, output, plan.time_limit, stop)
+    found = re.search(check["fault"], output.read_text(errors="replace"))
+    return f"it refuses the image's settings: {' '.join(found[0].split())}" if found else None
+
+
+def _event_for_text(output: Path, text: str) -> threading.Event:
+    """An event that is set once `output` holds `text`."""
+    event = threading.Event()
+
+    def watch() -> None:
+        while not event.wait(0.1):
+            if text.encode() in output.read_bytes():
+                event.set()
+
+    output.touch()
+    threading.Thread(target=watch, daemon=True).start()
+    return event
+
+
+def _is_there(variable_or_file: str) -> bool:
+    return bool(os.environ.get(variable_or_file)) or Path(variable_or_file).expanduser().is_file()
+
+
+def find_malformed_file(plan: Plan) -> str | None:
+    for name, keys in plan.json_files.items():
+        try:
+            settings = json.loads(Path(name).expanduser().read_bytes().strip() or "{}")
+        except FileNotFoundError:
+            continue
+        except ValueError as error:
+            return f"it ignores {name}, which is not valid JSON: {error}"
+        if settings and (missing := [key for key in keys if key not in settings]):
+            return f"it ignores {name}, which lacks the key {missing[0]}"
+    return None
