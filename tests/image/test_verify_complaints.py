@@ -112,11 +112,20 @@ def test_the_settings_of_aiders_own_model_are_tried_though_the_turn_uses_another
             "AttributeError: 'list' object",
         ),
         ("ENV AIDER_MODEL=vertex_ai/gemini-2.5-pro", "ImportError: Google Cloud SDK not found"),
+        ("ENV AIDER_MODEL=vertex_ai/claude-sonnet-4@20250514", "No module named 'vertexai'"),
+        ("ENV AIDER_MODEL=sonnet AIDER_THINKING_TOKENS=high", "Uncaught ValueError in models.py"),
     ],
-    ids=["at its start", "at a request", "a missing client"],
+    ids=["at its start", "at a request", "a missing client", "a missing module", "a bad number"],
 )
 def test_a_turn_fails_if_aider_crashes_with_its_own_model(full, settings, cause):
     require_failures(full.derive(settings), {"turn aider": f"the image's settings: {cause}"})
+
+
+def test_a_turn_fails_if_claude_is_given_two_places_for_foundry(full):
+    resource = "ENV CLAUDE_CODE_USE_FOUNDRY=1 ANTHROPIC_FOUNDRY_RESOURCE=team"
+    both = full.derive(f"{resource} ANTHROPIC_FOUNDRY_BASE_URL=https://llm.example")
+    require_failures(both, {"turn claude": "baseURL and resource are mutually exclusive"})
+    assert notes_of(report_of(full.derive(resource), status=0)) == {}
 
 
 def test_a_misplaced_address_and_a_wrong_word_for_true_get_a_note(full):

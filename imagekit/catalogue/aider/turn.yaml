@@ -53,7 +53,13 @@ settings_check:
     # These keep a cloud's client from looking for a metadata server.
     AWS_EC2_METADATA_DISABLED: "true"
     NO_GCE_CHECK: "true"
-  fault: '(?m)Invalid (--set-env|--api-key|alias) format|Unknown edit format \S+|^(Type|Attribute|Import)Error: .*'
+  # Not every uncaught error, since the missing network may cause one.
+  fault: |
+    (?mx) Invalid[ ](--set-env|--api-key|alias)[ ]format
+    | Unknown[ ]edit[ ]format[ ]\S+
+    | ^(Type|Attribute|Import)Error:[ ].*
+    | Uncaught[ ](Type|Value|Attribute|Key|Import|ModuleNotFound)Error[ ]in[ ]\S+
+    | No\s+module\s+named\s+\S+
   only_with:
     - AIDER_SET_ENV
     - AIDER_API_KEY
@@ -62,6 +68,7 @@ settings_check:
     - AIDER_MODEL
     - AIDER_MODEL_METADATA_FILE
     - AIDER_MODEL_SETTINGS_FILE
+    - AIDER_THINKING_TOKENS
     - ~/.env
     - ~/.aider.conf.yml
     - ~/.aider.model.metadata.json

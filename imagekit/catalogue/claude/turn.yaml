@@ -27,8 +27,13 @@ unset:
   - CLAUDE_CODE_*_MODEL
 settings_check:
   arguments: [-p, hello]
-  fault: Invalid ANTHROPIC_CUSTOM_HEADERS
-  only_with: [ANTHROPIC_CUSTOM_HEADERS]
+  env:
+    # These keep a cloud's client from looking for a metadata server.
+    ANTHROPIC_FOUNDRY_API_KEY: dummy
+    AWS_EC2_METADATA_DISABLED: "true"
+    METADATA_SERVER_DETECTION: none
+  fault: Invalid ANTHROPIC_CUSTOM_HEADERS|baseURL and resource are mutually exclusive
+  only_with: [ANTHROPIC_CUSTOM_HEADERS, ANTHROPIC_FOUNDRY_RESOURCE]
 subcommand: {arguments: [auth, status], answer: loggedIn}
 json_files:
   ~/.claude/settings.json: []

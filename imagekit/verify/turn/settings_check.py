@@ -24,8 +24,9 @@ def find_settings_fault(plan: Plan, root: Path) -> str | None:
     env |= {plan.key_variable: "dummy", **check["env"], **os.environ, **NO_RETRIES}
     stop = _event_for_text(output, check["until"]) if check["until"] else threading.Event()
     run_agent(command, env, root, output, plan.time_limit, stop)
-    found = re.search(check["fault"], output.read_text(errors="replace"))
-    return f"it refuses the image's settings: {' '.join(found[0].split())}" if found else None
+    faults = [found[0] for found in re.finditer(check["fault"], output.read_text(errors="replace"))]
+    # The last one, since a traceback ends with the error that says most.
+    return f"it refuses the image's settings: {' '.join(faults[-1].split())}" if faults else None
 
 
 def _event_for_text(output: Path, text: str) -> threading.Event:
