@@ -73,7 +73,8 @@ class SettingsCheck(Model):
     # the home.
     only_with: tuple[str, ...] = ()
     env: Mapping[str, str] = {}
-    # A text after which the command is stopped, for one that would go on trying the network.
+    # A regular expression for the first sign that it has tried the network. The command is stopped
+    # there, and what follows does not count, since the missing network may have caused it.
     until: str | None = None
 
 

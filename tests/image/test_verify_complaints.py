@@ -121,10 +121,18 @@ def test_a_turn_fails_if_aider_crashes_with_its_own_model(full, settings, cause)
     require_failures(full.derive(settings), {"turn aider": f"the image's settings: {cause}"})
 
 
-def test_a_turn_fails_if_claude_is_given_two_places_for_foundry(full):
+def test_a_crash_of_aider_that_follows_from_the_missing_network_fails_no_turn(full):
+    settings = "ENV AIDER_MODEL=azure/gpt-5-codex AZURE_API_BASE=https://llm.example"
+    report = report_of(full.derive(settings), status=0)
+    assert report["agents"]["aider"] == {"status": "proven", "reason": ""}
+
+
+def test_a_turn_fails_if_claude_refuses_its_place_at_foundry(full):
     resource = "ENV CLAUDE_CODE_USE_FOUNDRY=1 ANTHROPIC_FOUNDRY_RESOURCE=team"
     both = full.derive(f"{resource} ANTHROPIC_FOUNDRY_BASE_URL=https://llm.example")
     require_failures(both, {"turn claude": "baseURL and resource are mutually exclusive"})
+    host = full.derive(f"{resource}.example")
+    require_failures(host, {"turn claude": "RESOURCE must be a Foundry resource name"})
     assert notes_of(report_of(full.derive(resource), status=0)) == {}
 
 

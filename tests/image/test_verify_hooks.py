@@ -434,6 +434,12 @@ def test_an_address_that_a_hook_builds_from_a_variable_gets_a_note(tmp_path, add
     require_matches(notes_of(report), {"agents' settings": "OPENAI_API_BASE in .* lacks its host"})
 
 
+def test_aider_is_proven_though_its_settings_choose_architect_mode(tmp_path):
+    enter = r"printf 'architect: true\nread: CONVENTIONS.md\n' >~/.aider.conf.yml"
+    report = report_of(with_hooks(tmp_path, "aider", enter=enter), status=0)
+    assert report["agents"]["aider"] == {"status": "proven", "reason": ""}
+
+
 def test_geminis_launcher_leaves_its_system_defaults_to_a_wrap_hook(tmp_path, containers_of):
     image = with_hooks(tmp_path, "gemini", wrap='echo "${GEMINI_CLI_SYSTEM_DEFAULTS_PATH-unset}"')
     assert containers_of(image).sh("gemini", "-e=GEMINI_API_KEY=dummy-key") == "unset"

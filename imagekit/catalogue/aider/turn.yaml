@@ -19,6 +19,8 @@ providers:
 headless:
   - --message=$prompt
   - --yes-always
+  # A settings file's `architect` may outrank --edit-format, unless the command line has it too.
+  - --architect
   - --edit-format=whole
   - --no-git
   - --no-auto-lint
@@ -46,7 +48,7 @@ unset:
 settings_check:
   # With the team's own model, it gets as far as a request that cannot be sent.
   arguments: [--message=hi, --no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]
-  until: Retrying in
+  until: 'Retrying in|ConnectError:'
   env:
     # Without it, a model at OpenRouter would start a login.
     OPENROUTER_API_KEY: dummy

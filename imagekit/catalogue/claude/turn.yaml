@@ -32,7 +32,10 @@ settings_check:
     ANTHROPIC_FOUNDRY_API_KEY: dummy
     AWS_EC2_METADATA_DISABLED: "true"
     METADATA_SERVER_DETECTION: none
-  fault: Invalid ANTHROPIC_CUSTOM_HEADERS|baseURL and resource are mutually exclusive
+  fault: |
+    (?x) Invalid[ ]ANTHROPIC_CUSTOM_HEADERS
+    | baseURL[ ]and[ ]resource[ ]are[ ]mutually[ ]exclusive
+    | ANTHROPIC_FOUNDRY_RESOURCE[ ]must[ ]be[ ]a[ ]Foundry[ ]resource[ ]name
   only_with: [ANTHROPIC_CUSTOM_HEADERS, ANTHROPIC_FOUNDRY_RESOURCE]
 subcommand: {arguments: [auth, status], answer: loggedIn}
 json_files:

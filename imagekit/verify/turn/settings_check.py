@@ -22,20 +22,24 @@ def find_settings_fault(plan: Plan, root: Path) -> str | None:
     # The recipe's variables spare it retries. Those that point at the mock are left out.
     env = {name: value for name, value in plan.env.items() if "$" not in value}
     env |= {plan.key_variable: "dummy", **check["env"], **os.environ, **NO_RETRIES}
-    stop = _event_for_text(output, check["until"]) if check["until"] else threading.Event()
+    until = check["until"]
+    stop = _event_for_match(output, until) if until else threading.Event()
     run_agent(command, env, root, output, plan.time_limit, stop)
-    faults = [found[0] for found in re.finditer(check["fault"], output.read_text(errors="replace"))]
+    said = output.read_text(errors="replace")
+    if until:
+        said = re.split(until, said)[0]
+    faults = [found[0] for found in re.finditer(check["fault"], said)]
     # The last one, since a traceback ends with the error that says most.
     return f"it refuses the image's settings: {' '.join(faults[-1].split())}" if faults else None
 
 
-def _event_for_text(output: Path, text: str) -> threading.Event:
-    """An event that is set once `output` holds `text`."""
+def _event_for_match(output: Path, pattern: str) -> threading.Event:
+    """An event that is set once the text in `output` matches `pattern`."""
     event = threading.Event()
 
     def watch() -> None:
         while not event.wait(0.1):
-            if text.encode() in output.read_bytes():
+            if re.search(pattern, output.read_text(errors="replace")):
                 event.set()
 
     output.touch()
