@@ -73,8 +73,8 @@ class SettingsCheck(Model):
     # the home.
     only_with: tuple[str, ...] = ()
     env: Mapping[str, str] = {}
-    # A regular expression for the first sign that it has tried the network. The command is stopped
-    # there, and what follows does not count, since the missing network may have caused it.
+    # A regular expression for where the command is stopped. What follows does not count, since a
+    # missing network, or a value that users give at run time, may have caused it.
     until: str | None = None
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.verifying import notes_of, report_of, require_failures, require_matches
+from tests.support.verifying import failures, notes_of, report_of, require_failures, require_matches
 
 pytestmark = pytest.mark.slow
 
@@ -111,7 +111,7 @@ def test_the_settings_of_aiders_own_model_are_tried_though_the_turn_uses_another
             file("/etc/aider/m.yml", MODEL % ("diff", "null, extra_headers: [a]")) + TEAMS_MODEL,
             "AttributeError: 'list' object",
         ),
-        ("ENV AIDER_MODEL=vertex_ai/gemini-2.5-pro", "ImportError: Google Cloud SDK not found"),
+        ("ENV AIDER_MODEL=vertex_ai/gemini-2.5-pro", "No module named 'google'"),
         ("ENV AIDER_MODEL=vertex_ai/claude-sonnet-4@20250514", "No module named 'vertexai'"),
         ("ENV AIDER_MODEL=sonnet AIDER_THINKING_TOKENS=high", "Uncaught ValueError in models.py"),
     ],
@@ -121,10 +121,15 @@ def test_a_turn_fails_if_aider_crashes_with_its_own_model(full, settings, cause)
     require_failures(full.derive(settings), {"turn aider": f"the image's settings: {cause}"})
 
 
-def test_a_crash_of_aider_that_follows_from_the_missing_network_fails_no_turn(full):
-    settings = "ENV AIDER_MODEL=azure/gpt-5-codex AZURE_API_BASE=https://llm.example"
-    report = report_of(full.derive(settings), status=0)
+@pytest.mark.parametrize("address", ["AZURE_API_BASE=https://llm.example", ""])
+def test_a_crash_of_aider_for_lack_of_a_network_or_an_address_fails_no_turn(full, address):
+    report = report_of(full.derive(f"ENV AIDER_MODEL=azure/gpt-5-codex {address}"), status=0)
     assert report["agents"]["aider"] == {"status": "proven", "reason": ""}
+
+
+def test_the_address_of_a_provider_that_no_turn_uses_must_be_a_url(full):
+    failed = failures(full.derive("ENV OLLAMA_API_BASE=ollama:11434"), "--quick")
+    require_matches(failed, {"variables": "OLLAMA_API_BASE: expected an address"})
 
 
 def test_a_turn_fails_if_claude_refuses_its_place_at_foundry(full):

@@ -440,6 +440,12 @@ def test_aider_is_proven_though_its_settings_choose_architect_mode(tmp_path):
     assert report["agents"]["aider"] == {"status": "proven", "reason": ""}
 
 
+def test_aiders_own_model_is_tried_if_a_wrap_hook_names_its_settings(tmp_path):
+    write = "echo 'model: vertex_ai/claude-sonnet-4' >~/team.yml"
+    image = with_hooks(tmp_path, "aider", wrap=f"{write}; {adding('--config ~/team.yml')}")
+    require_failures(image, {"turn aider": "the image's settings: No module named 'vertexai'"})
+
+
 def test_geminis_launcher_leaves_its_system_defaults_to_a_wrap_hook(tmp_path, containers_of):
     image = with_hooks(tmp_path, "gemini", wrap='echo "${GEMINI_CLI_SYSTEM_DEFAULTS_PATH-unset}"')
     assert containers_of(image).sh("gemini", "-e=GEMINI_API_KEY=dummy-key") == "unset"

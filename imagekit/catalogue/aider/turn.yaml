@@ -45,10 +45,18 @@ unset:
   - PALM_API_KEY
   - OR_API_KEY
   - USE_LITELLM_PROXY
+  - AZURE_API_BASE
+  - AZURE_AI_API_BASE
+  - DEEPSEEK_API_BASE
+  - HOSTED_VLLM_API_BASE
+  - LITELLM_PROXY_API_BASE
+  - LM_STUDIO_API_BASE
+  - OLLAMA_API_BASE
 settings_check:
   # With the team's own model, it gets as far as a request that cannot be sent.
   arguments: [--message=hi, --no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]
-  until: 'Retrying in|ConnectError:'
+  # Only the first error of a chain counts: its client's handler may itself crash on a harmless one.
+  until: Retrying in|During handling of the above
   env:
     # Without it, a model at OpenRouter would start a login.
     OPENROUTER_API_KEY: dummy
@@ -75,6 +83,8 @@ settings_check:
     - ~/.aider.conf.yml
     - ~/.aider.model.metadata.json
     - ~/.aider.model.settings.yml
+    # A wrap hook may name any file of settings.
+    - /usr/local/lib/imagekit/hooks.sh
 home_files: [.env, .aider.conf.yml, .aider.model.settings.yml]
 # It wraps its lines, so a space may be a newline.
 skipped_files:
