@@ -19,7 +19,8 @@ providers:
 headless:
   - --message=$prompt
   - --yes-always
-  # A settings file's `architect` may outrank --edit-format, unless the command line has it too.
+  # A settings file's `architect` may outrank --edit-format. aider skips that key if the flag is
+  # given, and the --edit-format after the flag then undoes it.
   - --architect
   - --edit-format=whole
   - --no-git
@@ -55,7 +56,8 @@ unset:
 settings_check:
   # With the team's own model, it gets as far as a request that cannot be sent.
   arguments: [--message=hi, --no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]
-  # Only the first error of a chain counts: its client's handler may itself crash on a harmless one.
+  # An error raised while handling another does not count, because litellm's own handler crashes
+  # on some harmless ones, such as a failed connection.
   until: Retrying in|During handling of the above
   env:
     # Without it, a model at OpenRouter would start a login.

@@ -29,7 +29,7 @@ def find_settings_fault(plan: Plan, root: Path) -> str | None:
     if until:
         said = re.split(until, said)[0]
     faults = [found[0] for found in re.finditer(check["fault"], said)]
-    # The last one, since a traceback ends with the error that says most.
+    # The last match says most: a crash is announced first, and its traceback ends with the reason.
     return f"it refuses the image's settings: {' '.join(faults[-1].split())}" if faults else None
 
 
