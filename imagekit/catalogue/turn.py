@@ -72,6 +72,8 @@ class SettingsCheck(Model):
     # If any are given, the command runs only when one of these variables or files is there. `~` is
     # the home.
     only_with: tuple[str, ...] = ()
+    # Whether a `wrap` hook is reason enough to run it, since the hook may name any settings file.
+    behind_a_wrap_hook: bool = False
     env: Mapping[str, str] = {}
     # A regular expression for where the command is stopped. What follows does not count, since a
     # missing network, or a value that users give at run time, may have caused it.
@@ -184,6 +186,13 @@ class Turn(Model):
     def tries(self) -> list[Self]:
         second = {"headless": (*self.headless, *self.second_try), "second_try": ()}
         return [self, self.model_copy(update=second)] if self.second_try else [self]
+
+    def for_a_wrap_hook(self) -> Self:
+        check = self.settings_check
+        if not (check and check.behind_a_wrap_hook):
+            return self
+        always = check.model_copy(update={"only_with": ()})
+        return self.model_copy(update={"settings_check": always})
 
     def cautions_about(self, text: str) -> list[str]:
         return [note for pattern, note in self.cautions.items() if re.search(pattern, text)]

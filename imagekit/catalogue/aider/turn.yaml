@@ -85,8 +85,7 @@ settings_check:
     - ~/.aider.conf.yml
     - ~/.aider.model.metadata.json
     - ~/.aider.model.settings.yml
-    # A wrap hook may name any file of settings.
-    - /usr/local/lib/imagekit/hooks.sh
+  behind_a_wrap_hook: true
 home_files: [.env, .aider.conf.yml, .aider.model.settings.yml]
 # It wraps its lines, so a space may be a newline.
 skipped_files:
