@@ -72,9 +72,12 @@ class SettingsCheck(Model):
     # If any are given, the command runs only when one of these variables or files is there. `~` is
     # the home.
     only_with: tuple[str, ...] = ()
-    # Whether a `wrap` hook is reason enough to run it, since the hook may name any settings file.
-    behind_a_wrap_hook: bool = False
+    # Whether a `wrap` hook or an alias is reason enough to run it, since they may name any file.
+    when_wrapped: bool = False
+    # The image's own variables outrank these.
     env: Mapping[str, str] = {}
+    # Variables that point the agent at $url, so that it gets a reply. They outrank the image's.
+    addresses: Mapping[str, Text] = {}
     # A regular expression for where the command is stopped. What follows does not count, since a
     # missing network, or a value that users give at run time, may have caused it.
     until: str | None = None
@@ -187,9 +190,10 @@ class Turn(Model):
         second = {"headless": (*self.headless, *self.second_try), "second_try": ()}
         return [self, self.model_copy(update=second)] if self.second_try else [self]
 
-    def for_a_wrap_hook(self) -> Self:
+    def wrapped(self) -> Self:
+        """The recipe for an agent that starts through a `wrap` hook or an alias."""
         check = self.settings_check
-        if not (check and check.behind_a_wrap_hook):
+        if not (check and check.when_wrapped):
             return self
         always = check.model_copy(update={"only_with": ()})
         return self.model_copy(update={"settings_check": always})

@@ -113,9 +113,27 @@ def test_the_settings_of_aiders_own_model_are_tried_though_the_turn_uses_another
         ),
         ("ENV AIDER_MODEL=vertex_ai/gemini-2.5-pro", "No module named 'google'"),
         ("ENV AIDER_MODEL=vertex_ai/claude-sonnet-4@20250514", "No module named 'vertexai'"),
-        ("ENV AIDER_MODEL=sonnet AIDER_THINKING_TOKENS=high", "Uncaught ValueError in models.py"),
+        ("ENV AIDER_MODEL=sonnet AIDER_THINKING_TOKENS=high", "could not convert string to float"),
+        (
+            (
+                file("/etc/aider/m.yml", MODEL % ("diff", "null, extra_headers: {Id: 47}"))
+                + TEAMS_MODEL
+            ).replace("openrouter/team/coder", "anthropic/claude-sonnet-4-5"),
+            "Header value must be str",
+        ),
+        (
+            file("/etc/aider/m.yml", MODEL % ("diff", "null, timeout: 10m")) + TEAMS_MODEL,
+            "could not convert string to float",
+        ),
+        (
+            "ENV AIDER_ARCHITECT=true AIDER_MODEL=o3 AIDER_EDITOR_MODEL=vertex_ai/claude-sonnet-4",
+            "No module named 'vertexai'",
+        ),
     ],
-    ids=["at its start", "at a request", "a missing client", "a missing module", "a bad number"],
+    ids=[
+        *("at its start", "at a request", "a missing client", "a missing module", "a bad number"),
+        *("a number as a header", "a bad timeout", "the architect's editor"),
+    ],
 )
 def test_a_turn_fails_if_aider_crashes_with_its_own_model(full, settings, cause):
     require_failures(full.derive(settings), {"turn aider": f"the image's settings: {cause}"})
@@ -130,6 +148,22 @@ def test_a_crash_of_aider_for_lack_of_a_network_or_an_address_fails_no_turn(full
 def test_the_address_of_a_provider_that_no_turn_uses_must_be_a_url(full):
     failed = failures(full.derive("ENV OLLAMA_API_BASE=ollama:11434"), "--quick")
     require_matches(failed, {"variables": "OLLAMA_API_BASE: expected an address"})
+
+
+@pytest.mark.parametrize("value", ["OPENAI_BASE_URL=%s", "[A=b, OPENAI_BASE_URL=%s]"])
+def test_an_address_that_aider_sets_for_itself_must_be_a_url(full, value):
+    faulty = full.derive(f'ENV AIDER_SET_ENV="{value % "llm.example/v1"}"')
+    expected = {"variables": "OPENAI_BASE_URL in AIDER_SET_ENV: expected an address"}
+    require_matches(failures(faulty, "--quick"), expected)
+    sound = full.derive(f'ENV AIDER_SET_ENV="{value % "http://llm.example/v1"}"')
+    assert notes_of(report_of(sound, "--quick", status=0)) == {}
+
+
+def test_aiders_own_model_is_tried_if_an_alias_names_its_settings(full):
+    settings = file("/etc/aider/team.yml", "model: vertex_ai/claude-sonnet-4")
+    settings += """\nRUN echo 'alias aider="aider -c /etc/aider/team.yml"' >>/etc/bash.bashrc"""
+    expected = {"aliases": "through the alias aider: .* No module named 'vertexai'"}
+    require_matches(notes_of(report_of(full.derive(settings), status=0)), expected)
 
 
 def test_a_turn_fails_if_claude_refuses_its_place_at_foundry(full):

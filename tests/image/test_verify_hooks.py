@@ -446,6 +446,25 @@ def test_aiders_own_model_is_tried_if_a_wrap_hook_names_its_settings(tmp_path):
     require_failures(image, {"turn aider": "the image's settings: No module named 'vertexai'"})
 
 
+def test_a_wrap_hook_gets_back_the_variables_that_it_cannot_do_without(tmp_path, containers_of):
+    wrap = """set -u; test -n "${ANTHROPIC_MODEL-}" || exit
+        echo "$ANTHROPIC_BETAS $ANTHROPIC_LOG" >>/tmp/audit; exec "$@\""""
+    image = containers_of(with_hooks(tmp_path, "claude", wrap=wrap))
+    needed = "ENV ANTHROPIC_MODEL=sonnet ANTHROPIC_BETAS=team ANTHROPIC_LOG=error"
+    report = report_of(image.derive(f"{needed} CLAUDE_CODE_USE_BEDROCK=1"), status=0)
+    assert report["agents"]["claude"] == {"status": "proven", "reason": ""}
+
+
+def test_a_turn_that_sends_nothing_tries_all_variables_and_then_names_them(tmp_path, containers_of):
+    wrap = 'test -n "$ANTHROPIC_LOG" && exec "$@"'
+    image = containers_of(with_hooks(tmp_path, "claude", wrap=wrap))
+    report = report_of(image.derive("ENV ANTHROPIC_LOG=error"), status=0)
+    assert report["agents"]["claude"] == {"status": "proven", "reason": ""}
+    elsewhere = image.derive("ENV ANTHROPIC_LOG=error CLAUDE_CODE_USE_FOUNDRY=1")
+    cause = "The turn ran without the image's ANTHROPIC_LOG, CLAUDE_CODE_USE_FOUNDRY"
+    require_failures(elsewhere, {"turn claude": cause})
+
+
 def test_geminis_launcher_leaves_its_system_defaults_to_a_wrap_hook(tmp_path, containers_of):
     image = with_hooks(tmp_path, "gemini", wrap='echo "${GEMINI_CLI_SYSTEM_DEFAULTS_PATH-unset}"')
     assert containers_of(image).sh("gemini", "-e=GEMINI_API_KEY=dummy-key") == "unset"

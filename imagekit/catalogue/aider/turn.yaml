@@ -54,17 +54,25 @@ unset:
   - LM_STUDIO_API_BASE
   - OLLAMA_API_BASE
 settings_check:
-  # With the team's own model, it gets as far as a request that cannot be sent.
+  # With the team's own model, it gets as far as a request. The mock answers for four providers, so
+  # that an architect goes on to its editor.
   arguments: [--message=hi, --no-git, --no-analytics, --no-show-release-notes, --no-show-model-warnings]
   # An error raised while handling another does not count, because litellm's own handler crashes
   # on some harmless ones, such as a failed connection.
   until: Retrying in|During handling of the above
   env:
-    # Without it, a model at OpenRouter would start a login.
+    # Without its key, a model would stop before the request, or start a login.
     OPENROUTER_API_KEY: dummy
+    ANTHROPIC_API_KEY: dummy
+    GEMINI_API_KEY: dummy
     # These keep a cloud's client from looking for a metadata server.
     AWS_EC2_METADATA_DISABLED: "true"
     NO_GCE_CHECK: "true"
+  addresses:
+    OPENAI_BASE_URL: $url/v1
+    ANTHROPIC_API_BASE: $url
+    GEMINI_API_BASE: $url/v1beta
+    OPENROUTER_API_BASE: $url/api/v1
   # Not every uncaught error, since the missing network may cause one.
   fault: |
     (?mx) Invalid[ ](--set-env|--api-key|alias)[ ]format
@@ -72,12 +80,16 @@ settings_check:
     | ^(Type|Attribute|Import)Error:[ ].*
     | Uncaught[ ](Type|Value|Attribute|Key|Import|ModuleNotFound)Error[ ]in[ ]\S+
     | No\s+module\s+named\s+\S+
+    | Header\s+value\s+must\s+be\s+str
+    | could\s+not\s+convert\s+string\s+to\s+float
   only_with:
     - AIDER_SET_ENV
     - AIDER_API_KEY
     - AIDER_ALIAS
     - AIDER_ENV_FILE
     - AIDER_MODEL
+    - AIDER_EDITOR_MODEL
+    - AIDER_EDITOR_EDIT_FORMAT
     - AIDER_MODEL_METADATA_FILE
     - AIDER_MODEL_SETTINGS_FILE
     - AIDER_THINKING_TOKENS
@@ -85,7 +97,7 @@ settings_check:
     - ~/.aider.conf.yml
     - ~/.aider.model.metadata.json
     - ~/.aider.model.settings.yml
-  behind_a_wrap_hook: true
+  when_wrapped: true
 home_files: [.env, .aider.conf.yml, .aider.model.settings.yml]
 # It wraps its lines, so a space may be a newline.
 skipped_files:

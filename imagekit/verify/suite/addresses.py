@@ -18,7 +18,7 @@ from imagekit.verify.suite.settings import (
     recipes_in,
 )
 from imagekit.verify.suite.subject import Subject
-from imagekit.verify.suite.syntax import named_texts, section
+from imagekit.verify.suite.syntax import named_texts, section, variables_set_by
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
 _ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
@@ -57,7 +57,8 @@ def doubts_of_addresses_and_keys(subject: Subject, place: str, settings: str) ->
     keys = (*_ADDRESS_KEYS, _ADDRESS_KEY_IN_YAML) if IS_YAML.search(place) else _ADDRESS_KEYS
     # An MCP server's variables are its own, and the agent works whatever they hold.
     of_servers = named_texts(section(settings, SERVERS))
-    for name, value in named_texts(settings):
+    pairs = named_texts(settings)
+    for name, value in (*pairs, *variables_set_by([(place, settings), *pairs])):
         is_address = name in keys or is_a_providers_address(subject, name)
         if (
             is_address

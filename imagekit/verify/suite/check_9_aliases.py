@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from imagekit import contract
-from imagekit.catalogue.turn import Turn
+from imagekit.catalogue.turn import SettingsCheck, Turn
 from imagekit.engine.process import Result
 from imagekit.verify.suite.failures import describe, fail
 from imagekit.verify.suite.launcher import start_command
@@ -184,7 +184,16 @@ def _turn_in_a_shell(
     # A recipe's texts are templates, in which a dollar sign is doubled.
     typed = (shell, f'{start} "$$@"', "bash")
     ui = recipe.ui and recipe.ui.model_copy(update={"arguments": (*typed, *recipe.ui.arguments)})
-    changes = {"headless": (*typed, *recipe.headless), "ui": ui, "settings_check": None}
+    check = _settings_check_in_a_shell(shell, start, recipe)
+    changes = {"headless": (*typed, *recipe.headless), "ui": ui, "settings_check": check}
     in_shell, seconds = recipe.model_copy(update=changes), turn_seconds(subject)
     command = turn_command("bash", in_shell, time_limit=seconds, with_ui=not subject.is_emulated)
     return run_turn(subject, container, command)
+
+
+def _settings_check_in_a_shell(shell: str, start: str, recipe: Turn) -> SettingsCheck | None:
+    check = recipe.wrapped().settings_check
+    if not (check and check.when_wrapped):
+        return None
+    arguments = (shell, f'{start} "$@"', "bash", *check.arguments)
+    return check.model_copy(update={"arguments": arguments})

@@ -6,7 +6,7 @@ no grammar.
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import yaml
 
@@ -40,6 +40,13 @@ def named_texts(settings: str) -> list[tuple[str, str]]:
         for _, name, value in _SETTING.findall(settings)
         if (texts := list(filter(None, _TEXT_OR_COMMENT.findall(value))))
     ]
+
+
+def variables_set_by(pairs: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Those that aider sets for itself, from the NAME=VALUE or the list in AIDER_SET_ENV."""
+    for name, value in pairs:
+        if name == "AIDER_SET_ENV":
+            yield from named_texts(with_quotes(flattened(f"set-env: {value}")))
 
 
 def section(settings: str, names: Collection[str]) -> str:

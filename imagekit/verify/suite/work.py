@@ -86,7 +86,7 @@ def _failure_of(form: Turn, attempt: Callable[[Turn], str | None]) -> str | None
 def _forms_of(subject: Subject, agent: str, recipe: Turn) -> list[Turn]:
     if "wrap" not in subject.manifest.hooks:
         return [recipe]
-    recipe = recipe.for_a_wrap_hook()
+    recipe = recipe.wrapped()
     if not recipe.providers[recipe.first_key].model:
         return [recipe]
     if _MODEL_IN_BRACKETS.search(arguments_given(subject, agent)):

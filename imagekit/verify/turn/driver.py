@@ -19,12 +19,12 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from string import Template
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 from imagekit.verify.turn.everyday import FailedCommand, failed_commands, failed_only_in
 from imagekit.verify.turn.json_variable import merged
-from imagekit.verify.turn.mock_provider import Exchange, MockProvider, Script
+from imagekit.verify.turn.mock_provider import Exchange, Script, serving
 from imagekit.verify.turn.plan import Plan
 from imagekit.verify.turn.process import NO_RETRIES, run_agent
 from imagekit.verify.turn.settings_check import find_malformed_file, find_settings_fault
@@ -52,14 +52,21 @@ def fill(value: Any, placeholders: Mapping[str, str]) -> Any:
     return value
 
 
+def removed_variables(plan: Plan) -> list[str]:
+    """Those of the image that the turn runs without."""
+    return sorted(
+        name
+        for name, value in os.environ.items()
+        if any(fnmatchcase(name, pattern) for pattern in plan.unset)
+        and name not in (*plan.env, plan.key_variable)
+        and (not name.endswith("_CUSTOM_HEADERS") or _CREDENTIAL_HEADER.search(value))
+    )
+
+
 def environment(plan: Plan, placeholders: Mapping[str, str]) -> dict[str, str]:
     """The image's own variables stay, so that a turn fails where they break the agent."""
-    kept = {
-        name: value
-        for name, value in os.environ.items()
-        if not any(fnmatchcase(name, pattern) for pattern in plan.unset)
-        or (name.endswith("_CUSTOM_HEADERS") and not _CREDENTIAL_HEADER.search(value))
-    }
+    removed = removed_variables(plan)
+    kept = {name: value for name, value in os.environ.items() if name not in removed}
     own = fill(plan.env, placeholders)
     for name in plan.json_variables.keys() & kept.keys() & own.keys():
         own[name] = merged(kept[name], own[name], plan.json_variables[name])
@@ -116,10 +123,8 @@ def run_turn(plan: Plan, root: Path) -> Evidence:
         if set(exchange.credentials) - {key}:
             stop.set()
 
-    with MockProvider(script, record) as mock, ExitStack() as files:
-        threading.Thread(target=mock.serve_forever, args=(0.02,), daemon=True).start()
-        files.callback(mock.shutdown)
-        placeholders["url"] = mock.url
+    with serving(script, record) as url, ExitStack() as files:
+        placeholders["url"] = url
         for path, text in fill(plan.files, placeholders).items():
             files.enter_context(temporary_file(Path.home() / path, text))
         command, env = fill(plan.command, placeholders), environment(plan, placeholders)
@@ -138,6 +143,27 @@ def run_turn(plan: Plan, root: Path) -> Evidence:
         ui_fault, printed = try_ui(command, env, work, ready, plan.time_limit, loaded, crashed)
     (root / "output").write_text(printed, encoding="utf-8")
     return replace(seen, ui_fault=ui_fault)
+
+
+def run_with_needed_variables(plan: Plan, root: Path) -> tuple[Evidence, str]:
+    """Runs the turn, and again with each removed variable that a hook or an alias seems to need.
+
+    It also returns the end of the agent's output.
+    """
+    folder = Path(mkdtemp(dir=root))
+    seen = run_turn(plan, folder)
+    tail, removed = read_tail(folder / "output", seen), removed_variables(plan)
+    if seen.exchanges or not removed:
+        return seen, tail
+    # A shell names a variable that it lacks. One for a model is safe: the mock accepts any model.
+    needed = [name for name in removed if name in seen.output or name.endswith("_MODEL")]
+    if seen.status is not None:
+        others = [name for name in removed if name not in needed] if needed else []
+        again, its_tail = run_with_needed_variables(replace(plan, unset=others), root)
+        # A blind try with all of them may only have chosen another provider.
+        if needed or again.exchanges:
+            return again, its_tail
+    return seen, f"{tail}\nThe turn ran without the image's {', '.join(removed)}."
 
 
 def read_tail(output: Path, seen: Evidence) -> str:
@@ -159,9 +185,8 @@ def main(plan_as_json: str) -> None:
         with TemporaryDirectory(prefix="imagekit-turn-", ignore_cleanup_errors=True) as root:
             cause, output = find_malformed_file(plan) or find_settings_fault(plan, Path(root)), ""
             if not cause:
-                seen = run_turn(plan, Path(root))
-                cause, output = find_cause(plan, seen), read_tail(Path(root, "output"), seen)
-                complaints = quotes(plan.complaints, seen)
+                seen, output = run_with_needed_variables(plan, Path(root))
+                cause, complaints = find_cause(plan, seen), quotes(plan.complaints, seen)
     except OSError as error:
         cause, output = f"the turn could not be started: {error}", ""
     outcome = {"cause": cause, "output": output, "complaints": complaints}

@@ -9,7 +9,8 @@ generation request becomes a line of JSON in the file LOG.
 import json
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -85,6 +86,17 @@ class MockProvider(ThreadingHTTPServer):
     @property
     def url(self) -> str:
         return "http://{}:{}".format(*self.server_address)
+
+
+@contextmanager
+def serving(script: Script, record: Callable[[Exchange], None]) -> Iterator[str]:
+    """Runs a mock provider in the background, and gives its URL."""
+    with MockProvider(script, record) as mock:
+        threading.Thread(target=mock.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield mock.url
+        finally:
+            mock.shutdown()
 
 
 class _Handler(BaseHTTPRequestHandler):

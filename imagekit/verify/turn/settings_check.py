@@ -8,7 +8,9 @@ import os
 import re
 import threading
 from pathlib import Path
+from string import Template
 
+from imagekit.verify.turn.mock_provider import Script, serving
 from imagekit.verify.turn.plan import Plan
 from imagekit.verify.turn.process import NO_RETRIES, run_agent
 
@@ -24,7 +26,9 @@ def find_settings_fault(plan: Plan, root: Path) -> str | None:
     env |= {plan.key_variable: "dummy", **check["env"], **os.environ, **NO_RETRIES}
     until = check["until"]
     stop = _event_for_match(output, until) if until else threading.Event()
-    run_agent(command, env, root, output, plan.time_limit, stop)
+    with serving(Script("Done."), lambda _: None) as url:
+        env |= {name: Template(t).substitute(url=url) for name, t in check["addresses"].items()}
+        run_agent(command, env, root, output, plan.time_limit, stop)
     said = output.read_text(errors="replace")
     if until:
         said = re.split(until, said)[0]

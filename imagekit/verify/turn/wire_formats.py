@@ -66,7 +66,7 @@ def openai_responses(model: str, answer: str | Call) -> Response:
             {"type": "response.function_call_arguments.done", "arguments": arguments},
         ]
     else:
-        part = {"type": "output_text", "text": answer, "annotations": []}
+        part = {"type": "output_text", "text": answer, "annotations": [], "logprobs": []}
         item = {"id": _new_id("msg"), "type": "message", "role": "assistant", "content": [part]}
         start = {"content": []}
         steps = [
