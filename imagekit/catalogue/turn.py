@@ -69,6 +69,8 @@ class SettingsCheck(Model):
     # A regular expression for the agent's complaint. Only the matching text is shown, so it must
     # leave out a value that may be a secret.
     fault: str
+    # Like the `complaints` of a turn, these get a note.
+    complaints: tuple[str, ...] = ()
     # If any are given, the command runs only when one of these variables or files is there. `~` is
     # the home.
     only_with: tuple[str, ...] = ()

@@ -9,6 +9,7 @@ pytestmark = pytest.mark.slow
 RULE = r'[[rule]]\ntoolName = "%s"\ndecision = "deny"\n'
 UNSAFE_PATTERN = r'priority = 1\ncommandRegex = "git( +a+)* -f"'
 MODEL = r"- name: openrouter/team/coder\n  edit_format: %s\n  extra_params: {api_base: %s}\n"
+SONNET = "anthropic/claude-sonnet-4-5"
 TEAMS_MODEL = "\nENV AIDER_MODEL=openrouter/team/coder AIDER_MODEL_SETTINGS_FILE=/etc/aider/m.yml"
 
 
@@ -118,7 +119,7 @@ def test_the_settings_of_aiders_own_model_are_tried_though_the_turn_uses_another
             (
                 file("/etc/aider/m.yml", MODEL % ("diff", "null, extra_headers: {Id: 47}"))
                 + TEAMS_MODEL
-            ).replace("openrouter/team/coder", "anthropic/claude-sonnet-4-5"),
+            ).replace("openrouter/team/coder", SONNET),
             "Header value must be str",
         ),
         (
@@ -164,6 +165,35 @@ def test_aiders_own_model_is_tried_if_an_alias_names_its_settings(full):
     settings += """\nRUN echo 'alias aider="aider -c /etc/aider/team.yml"' >>/etc/bash.bashrc"""
     expected = {"aliases": "through the alias aider: .* No module named 'vertexai'"}
     require_matches(notes_of(report_of(full.derive(settings), status=0)), expected)
+
+
+def test_a_model_of_aider_that_can_send_no_request_gets_a_note(full):
+    settings = file("/etc/aider/m.yml", MODEL % ("diff", "null, reasoning_effort: xhigh"))
+    image = full.derive((settings + TEAMS_MODEL).replace("openrouter/team/coder", SONNET))
+    expected = {"turn aider": f'Model: {SONNET} ... .*Unmapped reasoning effort: xhigh"$'}
+    require_matches(notes_of(report_of(image, status=0)), expected)
+
+
+def test_a_fixed_key_in_a_file_gets_a_note_whichever_provider_it_is_for(full):
+    provider = '{"provider": {"openai": {"options": {"apiKey": "dummy-team"}}}}'
+    server = r'[mcp_servers.a]\ncommand = "true"\nenv = {OPENAI_API_KEY = "dummy-team"}\n'
+    settings = (
+        file("/etc/aider/team.env", r"ANTHROPIC_API_KEY=dummy-team\nGEMINI_API_KEY=\nA_KEY=b")
+        + "\nENV AIDER_ENV_FILE=/etc/aider/team.env"
+        + file("/etc/opencode/opencode.json", provider)
+        + file("/etc/codex/a.toml", r'experimental_bearer_token = "dummy-team"\n' + server)
+    )
+    notes = notes_of(report_of(full.derive(settings), "--quick", status=0))
+    assert sorted(notes.pop("agents' settings").split("; ")) == [
+        f"note: {setting} is empty or fixed, and may outrank a user's key"
+        for setting in (
+            "ANTHROPIC_API_KEY in /etc/aider/team.env",
+            "GEMINI_API_KEY in /etc/aider/team.env",
+            "apiKey in /etc/opencode/opencode.json",
+            "experimental_bearer_token in /etc/codex/a.toml",
+        )
+    ]
+    assert notes == {}
 
 
 def test_a_turn_fails_if_claude_refuses_its_place_at_foundry(full):

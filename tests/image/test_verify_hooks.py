@@ -448,9 +448,9 @@ def test_aiders_own_model_is_tried_if_a_wrap_hook_names_its_settings(tmp_path):
 
 def test_a_wrap_hook_gets_back_the_variables_that_it_cannot_do_without(tmp_path, containers_of):
     wrap = """set -u; test -n "${ANTHROPIC_MODEL-}" || exit
-        echo "$ANTHROPIC_BETAS $ANTHROPIC_LOG" >>/tmp/audit; exec "$@\""""
+        echo "$CLAUDE_CODE_USE_BEDROCK ${ANTHROPIC_LOG:?}" >>/tmp/audit; exec "$@\""""
     image = containers_of(with_hooks(tmp_path, "claude", wrap=wrap))
-    needed = "ENV ANTHROPIC_MODEL=sonnet ANTHROPIC_BETAS=team ANTHROPIC_LOG=error"
+    needed = "ENV ANTHROPIC_MODEL=sonnet ANTHROPIC_LOG=error"
     report = report_of(image.derive(f"{needed} CLAUDE_CODE_USE_BEDROCK=1"), status=0)
     assert report["agents"]["claude"] == {"status": "proven", "reason": ""}
 

@@ -279,6 +279,11 @@ def test_a_cache_outside_the_home_and_omitted_dev_dependencies_get_a_note(slim):
     }
 
 
+def test_an_npm_that_installs_from_no_folder_passes_with_a_note(slim):
+    notes = notes_of(report_of(slim.derive("ENV NPM_CONFIG_ALLOW_DIRECTORY=none"), status=0))
+    require_matches(notes, {"npm works": "allow-directory is none"})
+
+
 def test_a_tool_whose_install_script_did_not_run_fails_and_names_the_key(tmp_path):
     spec = "agents: []\ntools: [{{npm: bun@1.5.0, bin: bun, install_scripts: [{}]}}]"
     image = build_image(tmp_path, spec.format(""), "imagekit-test:once")

@@ -82,6 +82,13 @@ settings_check:
     | No\s+module\s+named\s+\S+
     | Header\s+value\s+must\s+be\s+str
     | could\s+not\s+convert\s+string\s+to\s+float
+  complaints:
+    # An error before the first reply, with a model that the mock would have answered. It is no
+    # fault, since a value that users give at run time may mend it.
+    - |
+      (?sx) ((?:Main[ ]m|M)odel:\s+(?:(?:openai|anthropic|gemini|openrouter)/|gpt-|o\d|claude-)\S*)
+      (?:(?!Tokens:|litellm\.).)*
+      (?!.*(?:Connection\s+error|Errno)) (litellm\.\w+:\s+(?:(?!Traceback)[A-Za-z.:-]+\s+){0,8})
   only_with:
     - AIDER_SET_ENV
     - AIDER_API_KEY

@@ -26,6 +26,8 @@ _ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
 _ADDRESS_KEY_IN_YAML = "API_BASE"
 # codex's `env_key` holds a variable's name, and its recipe checks that.
 _MAY_HOLD_A_KEY = re.compile(r"(?i)(?!env_key)[\w-]*(key|token|secret|authorization|headers)")
+# Those of opencode, of codex and of aider's model settings. Others are named as the variables are.
+_PROVIDERS_KEYS = ("apiKey", "experimental_bearer_token", "API_KEY")
 _ADDRESS = re.compile(
     r"""(?ix) https?:// ([^\s/@]+@)? ([\w.-]+|\[[\da-f:.]+\]) (:\d{1,5})? (/[^\s"'$]*)?"""
 )
@@ -70,6 +72,17 @@ def doubts_of_addresses_and_keys(subject: Subject, place: str, settings: str) ->
         # A turn uses a dummy key, so it would not show that this one is sent as plain `$NAME`.
         elif _MAY_HOLD_A_KEY.fullmatch(name) and is_never_expanded(subject, place, name, value):
             yield f"{name} in {place} has a reference, which is not expanded there"
+        elif _is_a_fixed_key(subject, place, name, value) and (name, value) not in of_servers:
+            yield f"{name} in {place} is empty or fixed, and may outrank a user's key"
+
+
+def _is_a_fixed_key(subject: Subject, place: str, name: str, value: str) -> bool:
+    """In the home, a hook may have stored the user's own key."""
+    return (name in _PROVIDERS_KEYS or name in subject.keys) and not (
+        REFERENCE.search(value)
+        or place.startswith(contract.HOME)
+        or may_be_a_template(subject, place, value)
+    )
 
 
 def _doubts_of_other_text(subject: Subject, place: str, name: str, value: str) -> Iterator[str]:

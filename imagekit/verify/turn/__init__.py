@@ -22,6 +22,7 @@ from imagekit.verify.turn import (
     process,
     settings_check,
     terminal,
+    variables,
     verdict,
     wire_formats,
 )
@@ -94,7 +95,7 @@ def turn_command(
         complaints=turn.complaints,
     )
     modules = (wire_formats, mock_provider, terminal, everyday, json_variable, plan, verdict)
-    python = _python_command(*modules, process, settings_check, program=driver)
+    python = _python_command(*modules, process, settings_check, variables, program=driver)
     return [*python, json.dumps(asdict(planned))]
 
 

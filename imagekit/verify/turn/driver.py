@@ -6,7 +6,6 @@ Its one argument is a `Plan` as JSON.
 
 import json
 import os
-import re
 import secrets
 import shlex
 import signal
@@ -16,7 +15,6 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory, mkdtemp
@@ -27,8 +25,9 @@ from imagekit.verify.turn.json_variable import merged
 from imagekit.verify.turn.mock_provider import Exchange, Script, serving
 from imagekit.verify.turn.plan import Plan
 from imagekit.verify.turn.process import NO_RETRIES, run_agent
-from imagekit.verify.turn.settings_check import find_malformed_file, find_settings_fault
+from imagekit.verify.turn.settings_check import find_malformed_file, try_settings
 from imagekit.verify.turn.terminal import try_ui
+from imagekit.verify.turn.variables import more_variables, removed_variables
 from imagekit.verify.turn.verdict import Evidence, find_cause, quotes
 
 # The outcome is the one line of stdout that starts with this. JSON follows it.
@@ -37,8 +36,6 @@ PROMPT = "Run the check."
 REPLY = "The check is done."
 PROOF_FILE = "proof.txt"
 _TAIL_BYTES = 4000
-# A variable of extra headers chooses no provider, so it stays unless it would replace the key.
-_CREDENTIAL_HEADER = re.compile("authorization|api-key", re.IGNORECASE)
 
 
 def fill(value: Any, placeholders: Mapping[str, str]) -> Any:
@@ -50,17 +47,6 @@ def fill(value: Any, placeholders: Mapping[str, str]) -> Any:
     if isinstance(value, list | tuple):
         return [fill(item, placeholders) for item in value]
     return value
-
-
-def removed_variables(plan: Plan) -> list[str]:
-    """Those of the image that the turn runs without."""
-    return sorted(
-        name
-        for name, value in os.environ.items()
-        if any(fnmatchcase(name, pattern) for pattern in plan.unset)
-        and name not in (*plan.env, plan.key_variable)
-        and (not name.endswith("_CUSTOM_HEADERS") or _CREDENTIAL_HEADER.search(value))
-    )
 
 
 def environment(plan: Plan, placeholders: Mapping[str, str]) -> dict[str, str]:
@@ -98,7 +84,7 @@ def find_failed_command(script: Path, results: Path) -> FailedCommand | None:
     return next(iter(failed_only_in(printed, plain.stdout)), None)
 
 
-def run_turn(plan: Plan, root: Path) -> Evidence:
+def run_turn(plan: Plan, root: Path, given: dict[str, str]) -> Evidence:
     """Runs the turn in the empty folder `root`, and leaves the agent's output in `root/output`."""
     work, scratch = root / "work", root / "scratch"
     work.mkdir()
@@ -127,7 +113,7 @@ def run_turn(plan: Plan, root: Path) -> Evidence:
         placeholders["url"] = url
         for path, text in fill(plan.files, placeholders).items():
             files.enter_context(temporary_file(Path.home() / path, text))
-        command, env = fill(plan.command, placeholders), environment(plan, placeholders)
+        command, env = fill(plan.command, placeholders), environment(plan, placeholders) | given
         status = run_agent(command, env, work, root / "output", plan.time_limit, stop)
         has_effect = proof.is_file() and token.encode() in proof.read_bytes()
         failed = find_failed_command(commands, results)
@@ -146,23 +132,23 @@ def run_turn(plan: Plan, root: Path) -> Evidence:
 
 
 def run_with_needed_variables(plan: Plan, root: Path) -> tuple[Evidence, str]:
-    """Runs the turn, and again with each removed variable that a hook or an alias seems to need.
+    """Runs the turn until a request arrives, each time with more of the variables that it removes.
 
     It also returns the end of the agent's output.
     """
-    folder = Path(mkdtemp(dir=root))
-    seen = run_turn(plan, folder)
-    tail, removed = read_tail(folder / "output", seen), removed_variables(plan)
-    if seen.exchanges or not removed:
-        return seen, tail
-    # A shell names a variable that it lacks. One for a model is safe: the mock accepts any model.
-    needed = [name for name in removed if name in seen.output or name.endswith("_MODEL")]
-    if seen.status is not None:
-        others = [name for name in removed if name not in needed] if needed else []
-        again, its_tail = run_with_needed_variables(replace(plan, unset=others), root)
-        # A blind try with all of them may only have chosen another provider.
-        if needed or again.exchanges:
-            return again, its_tail
+    removed, tries = removed_variables(plan), []
+    given: dict[str, str] = {}
+    while True:
+        folder = Path(mkdtemp(dir=root))
+        seen = run_turn(plan, folder, given)
+        tries.append((seen, read_tail(folder / "output", seen)))
+        if seen.exchanges or not removed:
+            return tries[-1]
+        if seen.status is None or given == removed:
+            break
+        given = more_variables(removed, given, seen.output)
+    # The first try that misses no variable is the likeliest to show the image's own fault.
+    seen, tail = min(tries, key=lambda each: any(name in each[0].output for name in removed))
     return seen, f"{tail}\nThe turn ran without the image's {', '.join(removed)}."
 
 
@@ -183,10 +169,13 @@ def main(plan_as_json: str) -> None:
     complaints: list[str] = []
     try:
         with TemporaryDirectory(prefix="imagekit-turn-", ignore_cleanup_errors=True) as root:
-            cause, output = find_malformed_file(plan) or find_settings_fault(plan, Path(root)), ""
+            cause, output = find_malformed_file(plan), ""
+            if not cause:
+                cause, complaints = try_settings(plan, Path(root))
             if not cause:
                 seen, output = run_with_needed_variables(plan, Path(root))
-                cause, complaints = find_cause(plan, seen), quotes(plan.complaints, seen)
+                cause = find_cause(plan, seen)
+                complaints += quotes(plan.complaints, seen.output)
     except OSError as error:
         cause, output = f"the turn could not be started: {error}", ""
     outcome = {"cause": cause, "output": output, "complaints": complaints}

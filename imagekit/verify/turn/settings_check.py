@@ -13,13 +13,14 @@ from string import Template
 from imagekit.verify.turn.mock_provider import Script, serving
 from imagekit.verify.turn.plan import Plan
 from imagekit.verify.turn.process import NO_RETRIES, run_agent
+from imagekit.verify.turn.verdict import quotes
 
 
-def find_settings_fault(plan: Plan, root: Path) -> str | None:
-    """The agent's complaint about the image's own settings, without the turn's overrides."""
+def try_settings(plan: Plan, root: Path) -> tuple[str | None, list[str]]:
+    """Runs the agent without the turn's overrides. Returns its fault, and its lesser complaints."""
     check = plan.settings_check
     if not check or (check["only_with"] and not any(map(_is_there, check["only_with"]))):
-        return None
+        return None, []
     command, output = [plan.command[0], *check["arguments"]], root / "settings-output"
     # The recipe's variables spare it retries. Those that point at the mock are left out.
     env = {name: value for name, value in plan.env.items() if "$" not in value}
@@ -33,8 +34,10 @@ def find_settings_fault(plan: Plan, root: Path) -> str | None:
     if until:
         said = re.split(until, said)[0]
     faults = [found[0] for found in re.finditer(check["fault"], said)]
+    if not faults:
+        return None, quotes(check["complaints"], said)
     # The last match says most: a crash is announced first, and its traceback ends with the reason.
-    return f"it refuses the image's settings: {' '.join(faults[-1].split())}" if faults else None
+    return f"it refuses the image's settings: {' '.join(faults[-1].split())}", []
 
 
 def _event_for_match(output: Path, pattern: str) -> threading.Event:

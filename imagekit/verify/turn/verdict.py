@@ -50,9 +50,9 @@ def find_cause(plan: Plan, seen: Evidence) -> str | None:
     return seen.ui_fault if seen.status == 0 else f"{ending}, although the turn had its effect"
 
 
-def quotes(patterns: Sequence[str], seen: Evidence) -> list[str]:
+def quotes(patterns: Sequence[str], output: str) -> list[str]:
     """The groups of each match in the agent's output, on one line."""
-    matches = (found for pattern in patterns for found in re.finditer(pattern, seen.output))
+    matches = (found for pattern in patterns for found in re.finditer(pattern, output))
     texts = (" ".join(" ... ".join(found.groups()).split()) for found in matches)
     return list(dict.fromkeys(f'"{text[:_REASON_CHARACTERS]}"' for text in texts))
 
@@ -76,6 +76,6 @@ def _find_failed_step(plan: Plan, seen: Evidence) -> str | None:
     if failed := seen.failed_command:
         reason = " ".join(failed.output.split())[:_REASON_CHARACTERS]
         return f"its shell tool cannot run `{failed.name}`, which works without the agent: {reason}"
-    if skipped := quotes(plan.skipped_files, seen):
+    if skipped := quotes(plan.skipped_files, seen.output):
         return f"{SKIPS_A_FILE}, and says {skipped[0]}"
     return None

@@ -93,7 +93,7 @@ work_npm() {
     printf '#!/usr/bin/env node\nconsole.log("42")\n' >probe/probe.js
     echo '{}' >package.json
     local name path
-    npm config get cache userconfig cafile bin-links offline omit --logs-max=0 --no-update-notifier >settings
+    npm config get cache userconfig cafile bin-links offline omit allow-directory --logs-max=0 --no-update-notifier >settings
     while IFS='=' read -r name path; do
         if [[ $name == cafile ]]; then
             check_ca "npm's cafile" "${path#null}"
@@ -102,6 +102,8 @@ work_npm() {
             [[ $path != false ]] || note "npm's bin-links is off, so an installed package gets no command"
         elif [[ $name == offline ]]; then
             [[ $path == false ]] || note "npm's offline is on, so it installs from no registry"
+        elif [[ $name == allow-directory ]]; then
+            [[ $path != none ]] || note "npm's allow-directory is none, so it installs no package from a folder"
         elif [[ $name == omit ]]; then
             [[ $path != *optional* ]] || note "npm's omit is optional, so a package such as esbuild lacks its program"
             # The clause on variables reports NODE_ENV, which implies this.
@@ -116,7 +118,7 @@ work_npm() {
         [[ -z ${!name-} ]] || fail "$name overrides \`npm config set prefix\`, so nothing can be installed into the home"
     done
     export npm_config_cache=$PWD/cache npm_config_offline=true npm_config_update_notifier=false
-    npm install --no-audit --no-fund --bin-links --loglevel=error ./probe >/dev/null
+    npm install --no-audit --no-fund --bin-links --allow-directory=all --loglevel=error ./probe >/dev/null
     same 42 npx --no -- probe
 }
 
