@@ -127,6 +127,15 @@ def test_gemini_keeps_a_way_to_log_in_that_the_image_chose(full):
     assert Provider(container).turn("gemini").used("dummy-key"), "a turn overrides that choice"
 
 
+@pytest.mark.slow
+def test_geminis_launcher_selects_the_key_if_the_other_ways_are_turned_off(full):
+    turned_off = ("-e=GOOGLE_GENAI_USE_VERTEXAI=false", "-e=GOOGLE_GENAI_USE_GCA=0")
+    container = full.start("-e=GEMINI_API_KEY=dummy-key", "-e=GEMINI_CLI_TRUST_WORKSPACE=true")
+    with terminal("docker", "exec", "-it", *turned_off, container, "gemini") as screen:
+        ready = RECIPES["gemini"].ui.ready
+        assert screen.wait_for(ready, "How would you like to authenticate") == ready
+
+
 @pytest.mark.parametrize("agent", RECIPES)
 def test_read_only_state_works_or_is_refused_with_the_fix(full, tmp_path, agent):
     state = catalogue.agents()[agent].state

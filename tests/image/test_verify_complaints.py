@@ -196,6 +196,32 @@ def test_a_fixed_key_in_a_file_gets_a_note_whichever_provider_it_is_for(full):
     assert notes == {}
 
 
+def test_an_empty_address_in_a_file_gets_a_note(full):
+    provider = '{"provider": {"team": {"options": {"baseURL": ""}}}}'
+    settings = file("/etc/opencode/opencode.json", provider)
+    settings += file("/etc/codex/a.toml", r'[model_providers.team]\nbase_url = ""')
+    settings += file("/etc/aider/a.env", "OPENAI_API_BASE=")
+    assert notes_of(report_of(full.derive(settings), "--quick", status=0)) == {
+        "agents' settings": "note: base_url in /etc/codex/a.toml is empty, so its provider may"
+        " fail; note: baseURL in /etc/opencode/opencode.json is empty, so its provider may fail"
+    }
+
+
+def test_variables_that_spoil_a_login_get_a_note_though_the_turn_removes_them(full):
+    settings = """
+        ENV GOOGLE_GENAI_USE_VERTEXAI=True GOOGLE_GENAI_USE_GCA=false GEMINI_CLI_AUTH_OVERRIDE=key
+        ENV ANTHROPIC_CUSTOM_HEADERS="X-Api-Key: dummy-team" OPENCODE_AUTH_CONTENT={}
+        ENV GEMINI_CLI_CUSTOM_HEADERS="x-proxy-api-key: dummy-team"
+    """
+    notes = notes_of(report_of(full.derive(settings), "--quick", status=0))["variables"]
+    assert [note.partition(",")[0] for note in notes.split("; ")] == [
+        "note: ANTHROPIC_CUSTOM_HEADERS is set",
+        "note: gemini may refuse its GEMINI_CLI_AUTH_OVERRIDE",
+        "note: gemini may refuse its GOOGLE_GENAI_USE_VERTEXAI",
+        "note: OPENCODE_AUTH_CONTENT is set",
+    ]
+
+
 def test_a_turn_fails_if_claude_refuses_its_place_at_foundry(full):
     resource = "ENV CLAUDE_CODE_USE_FOUNDRY=1 ANTHROPIC_FOUNDRY_RESOURCE=team"
     both = full.derive(f"{resource} ANTHROPIC_FOUNDRY_BASE_URL=https://llm.example")

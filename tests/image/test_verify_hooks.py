@@ -455,6 +455,13 @@ def test_a_wrap_hook_gets_back_the_variables_that_it_cannot_do_without(tmp_path,
     assert report["agents"]["claude"] == {"status": "proven", "reason": ""}
 
 
+def test_a_wrap_hook_may_need_a_removed_variable_after_its_agent(tmp_path, containers_of):
+    wrap = 'set -u; "$@"; status=$?; echo "$ANTHROPIC_MODEL" >>~/audit.log; exit $status'
+    image = containers_of(with_hooks(tmp_path, "claude", wrap=wrap))
+    report = report_of(image.derive("ENV ANTHROPIC_MODEL=sonnet"), status=0)
+    assert report["agents"]["claude"] == {"status": "proven", "reason": ""}
+
+
 def test_a_turn_that_sends_nothing_tries_all_variables_and_then_names_them(tmp_path, containers_of):
     wrap = 'test -n "$ANTHROPIC_LOG" && exec "$@"'
     image = containers_of(with_hooks(tmp_path, "claude", wrap=wrap))

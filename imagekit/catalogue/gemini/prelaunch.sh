@@ -1,8 +1,11 @@
 # shellcheck shell=bash
 # gemini's UI asks how to log in until a method is chosen, even when it has a key.
 choose_gemini_key() {
-    local state=${GEMINI_CLI_HOME:-$HOME}/.gemini
-    [[ -z ${GEMINI_CLI_AUTH_OVERRIDE-}${GOOGLE_GENAI_USE_VERTEXAI-}${GOOGLE_GENAI_USE_GCA-} ]] || return 0
+    local state=${GEMINI_CLI_HOME:-$HOME}/.gemini switch
+    [[ -z ${GEMINI_CLI_AUTH_OVERRIDE-} ]] || return 0
+    for switch in "${GOOGLE_GENAI_USE_VERTEXAI-}" "${GOOGLE_GENAI_USE_GCA-}"; do
+        [[ ${switch,,} =~ ^(false|0)?$ ]] || return 0
+    done
     [[ -n ${GEMINI_API_KEY-} ]] || grep -qsE '^\s*(export\s+)?GEMINI_API_KEY\s*=\s*\S' "$state/.env" || return 0
     grep -qsF '"selectedType"' "$state/settings.json" .gemini/settings.json \
         "${GEMINI_CLI_SYSTEM_DEFAULTS_PATH:-/etc/gemini-cli/system-defaults.json}" && return 0

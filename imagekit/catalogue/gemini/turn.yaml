@@ -34,7 +34,10 @@ choices:
   selectedType: &ways_to_log_in
     [gemini-api-key, oauth-personal, vertex-ai, compute-default-credentials, cloud-shell, gateway]
   GEMINI_DEFAULT_AUTH_TYPE: *ways_to_log_in
-  GEMINI_CLI_TRUST_WORKSPACE: ["true", "false"]
+  GEMINI_CLI_AUTH_OVERRIDE: *ways_to_log_in
+  GEMINI_CLI_TRUST_WORKSPACE: &switch ["true", "false"]
+  GOOGLE_GENAI_USE_VERTEXAI: *switch
+  GOOGLE_GENAI_USE_GCA: *switch
 skipped_files:
   # It skips one that a group may write, or whose folder root does not own.
   - Security Warning. (Skipping system .*?)(?:\. To fix|\n)

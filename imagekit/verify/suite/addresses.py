@@ -21,7 +21,9 @@ from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.syntax import named_texts, section, variables_set_by
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
-_ADDRESS_KEYS = ("base_url", "openai_base_url", "baseURL", "baseUrl")
+# An agent does not take an empty one of these for its default.
+_NEVER_EMPTY = ("base_url", "baseURL")
+_ADDRESS_KEYS = (*_NEVER_EMPTY, "openai_base_url", "baseUrl")
 # That of aider's model settings. In another file, so plain a name may be any program's.
 _ADDRESS_KEY_IN_YAML = "API_BASE"
 # codex's `env_key` holds a variable's name, and its recipe checks that.
@@ -69,6 +71,8 @@ def doubts_of_addresses_and_keys(subject: Subject, place: str, settings: str) ->
             and not _ADDRESS.fullmatch(value)
         ):
             yield from _doubts_of_other_text(subject, place, name, value)
+        elif name in _NEVER_EMPTY and not value and (name, value) not in of_servers:
+            yield f"{name} in {place} is empty, so its provider may fail"
         # A turn uses a dummy key, so it would not show that this one is sent as plain `$NAME`.
         elif _MAY_HOLD_A_KEY.fullmatch(name) and is_never_expanded(subject, place, name, value):
             yield f"{name} in {place} has a reference, which is not expanded there"

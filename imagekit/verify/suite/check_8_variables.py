@@ -37,7 +37,8 @@ from imagekit.verify.suite.shells import script
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.syntax import named_texts
 
-_NAMES_A_KEY = re.compile(r"\w+_(KEY|TOKEN)")
+_NAMES_A_KEY = re.compile(r"\w+_(KEY|TOKEN|AUTH_CONTENT)")
+_HEADER_WITH_A_KEY = re.compile(r"(?im)(^|,)\s*(authorization|x-(goog-)?api-key)\s*:")
 # A setting that is turned off, in TOML or in JSON.
 _TURNED_OFF = re.compile(r'(\w+)"?\s*[=:]\s*false')
 # Tools and shells silently skip such a file if they cannot read it.
@@ -153,6 +154,11 @@ def _doubts_of_a_saved_file(subject: Subject, name: str, path: str) -> Iterator[
             yield f"{agent} saves the file in {name}, which the agent user cannot write"
 
 
+def _holds_a_key(variable: str, value: str) -> bool:
+    has_header = variable.endswith("_CUSTOM_HEADERS") and _HEADER_WITH_A_KEY.search(value)
+    return bool(has_header or _NAMES_A_KEY.fullmatch(variable))
+
+
 def _is_unset(subject: Subject, variable: str) -> bool:
     """Whether a turn runs without it."""
     recipes = recipes_in(subject).values()
@@ -166,7 +172,7 @@ def _doubts(subject: Subject, name: str, value: str) -> Iterator[str]:
         yield f"{name} is outside the home, whose volume then keeps no login of {moved[0]}"
     elif moved:
         yield f"{name} hides a login that is mounted at ~/{states[moved[0]].folder}"
-    elif _NAMES_A_KEY.fullmatch(name) and name not in subject.keys and _is_unset(subject, name):
+    elif _holds_a_key(name, value) and name not in subject.keys and _is_unset(subject, name):
         yield f"{name} is set, and may outrank a user's key"
     elif _IN_ROOTS_HOME.search(value):
         yield f"{name} names a path in /root, which the agent user cannot enter"

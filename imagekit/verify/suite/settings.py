@@ -35,7 +35,9 @@ def variables_of(subject: Subject) -> list[tuple[str, str]]:
 
 
 def is_an_agents(subject: Subject, variable: str) -> bool:
-    return variable.startswith(tuple(f"{agent.upper()}_" for agent in subject.manifest.agents))
+    prefixes = tuple(f"{agent.upper()}_" for agent in subject.manifest.agents)
+    is_a_choice = any(variable in turn.choices for turn in recipes_in(subject).values())
+    return variable.startswith(prefixes) or is_a_choice
 
 
 def recipes_in(subject: Subject) -> dict[str, Turn]:
@@ -53,7 +55,8 @@ def readers_of(subject: Subject, place: str) -> Iterator[tuple[str, Turn]]:
     folder = place.rpartition("/")[0] or place
     names = [place, *(name for name, value in variables_of(subject) if value in (place, folder))]
     for agent, turn in recipes_in(subject).items():
-        if any(re.search(rf"/\.?{agent}[/.-]|^{agent.upper()}_", name) for name in names):
+        its_own = rf"/\.?{agent}[/.-]|^{agent.upper()}_"
+        if place in turn.choices or any(re.search(its_own, name) for name in names):
             yield agent, turn
 
 

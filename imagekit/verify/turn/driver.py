@@ -132,7 +132,7 @@ def run_turn(plan: Plan, root: Path, given: dict[str, str]) -> Evidence:
 
 
 def run_with_needed_variables(plan: Plan, root: Path) -> tuple[Evidence, str]:
-    """Runs the turn until a request arrives, each time with more of the variables that it removes.
+    """Runs the turn until it works, each time with more of the variables that it removes.
 
     It also returns the end of the agent's output.
     """
@@ -142,7 +142,7 @@ def run_with_needed_variables(plan: Plan, root: Path) -> tuple[Evidence, str]:
         folder = Path(mkdtemp(dir=root))
         seen = run_turn(plan, folder, given)
         tries.append((seen, read_tail(folder / "output", seen)))
-        if seen.exchanges or not removed:
+        if not (removed and find_cause(plan, seen)):
             return tries[-1]
         if seen.status is None or given == removed:
             break

@@ -24,7 +24,7 @@ def removed_variables(plan: Plan) -> dict[str, str]:
 
 
 def more_variables(removed: dict[str, str], given: dict[str, str], output: str) -> dict[str, str]:
-    """What to give the next try, after one with `given` printed `output` and sent no request.
+    """What to give the next try, after one with `given` printed `output` and failed.
 
     Each step is more likely than the one before to choose another provider.
     """
