@@ -157,7 +157,8 @@ class Turn(Model):
     # The known values of each setting that the turn overrides, in the agent's files or variables.
     choices: Mapping[str, tuple[str, ...]] = {}
     # Settings and arguments that work in a turn but not in every container: a regular expression
-    # for each, with the words that follow the agent's name in the note of `verify`.
+    # for each, with the words that follow the agent's name in the note of `verify`. A variable
+    # that holds a provider's address is searched as NAME=VALUE.
     cautions: Mapping[str, str] = {}
     # What a turn does not show to be wrong in a settings file: a regular expression for each, with
     # what `verify` says that it found. That may use the expression's groups, as \1.

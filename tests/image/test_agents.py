@@ -136,6 +136,16 @@ def test_geminis_launcher_selects_the_key_if_the_other_ways_are_turned_off(full)
         assert screen.wait_for(ready, "How would you like to authenticate") == ready
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("edit", ["/^.model_providers/,$ s/^/# /", '1i openai_base_url = ""'])
+def test_codex_gets_its_key_beside_a_commented_provider_or_an_empty_address(full, edit):
+    container = full.start("-e=OPENAI_API_KEY=dummy-key")
+    docker("exec", container, "sed", "-i", edit, "/etc/codex/config.toml")
+    with terminal("docker", "exec", "-it", container, "codex") as screen:
+        ready = RECIPES["codex"].ui.ready
+        assert screen.wait_for(ready, "Sign in with", "not found") == ready
+
+
 @pytest.mark.parametrize("agent", RECIPES)
 def test_read_only_state_works_or_is_refused_with_the_fix(full, tmp_path, agent):
     state = catalogue.agents()[agent].state

@@ -164,7 +164,7 @@ def test_lost_defaults_and_what_cannot_be_run_get_a_note(full):
         "agents' settings": "note: /etc/codex/config.toml has lost the kit's"
         " check_for_update_on_startup, daemon_auto_start;"
         " note: gemini may refuse its selectedType, which is none of gemini-api-key,"
-        " oauth-personal, vertex-ai, compute-default-credentials, cloud-shell, gateway;"
+        " oauth-personal, vertex-ai, compute-default-credentials;"
         " note: a setting needs /opt/guard.sh, which cannot be run",
         "aliases": "note: an interactive bash redefines gemini, which then fails;"
         " note: the alias opencode cannot run a subcommand such as `auth list`",

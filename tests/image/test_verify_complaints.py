@@ -222,6 +222,16 @@ def test_variables_that_spoil_a_login_get_a_note_though_the_turn_removes_them(fu
     ]
 
 
+def test_an_address_or_a_way_to_log_in_that_one_agent_misreads_gets_a_note(full):
+    settings = file("/etc/gemini-cli/settings.json", '{"auth": {"selectedType": "gateway"}}')
+    settings += '\nENV ANTHROPIC_BASE_URL=https://llm.example OPENAI_BASE_URL="http://a.example "'
+    expected = {
+        "variables": "^note: opencode adds no /v1 to ANTHROPIC_BASE_URL.*opencode keeps the space",
+        "agents' settings": "ignores a selectedType unless.*may refuse its selectedType",
+    }
+    require_matches(notes_of(report_of(full.derive(settings), "--quick", status=0)), expected)
+
+
 def test_a_turn_fails_if_claude_refuses_its_place_at_foundry(full):
     resource = "ENV CLAUDE_CODE_USE_FOUNDRY=1 ANTHROPIC_FOUNDRY_RESOURCE=team"
     both = full.derive(f"{resource} ANTHROPIC_FOUNDRY_BASE_URL=https://llm.example")

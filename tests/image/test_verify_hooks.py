@@ -462,13 +462,25 @@ def test_a_wrap_hook_may_need_a_removed_variable_after_its_agent(tmp_path, conta
     assert report["agents"]["claude"] == {"status": "proven", "reason": ""}
 
 
+def test_a_wrap_hook_may_insist_on_the_images_proxy(tmp_path, containers_of):
+    image = containers_of(with_hooks(tmp_path, "claude", wrap=': "${HTTPS_PROXY:?}"; exec "$@"'))
+    report = report_of(image.derive("ENV HTTPS_PROXY=http://127.0.0.1:9"), status=0)
+    assert report["agents"]["claude"] == {"status": "proven", "reason": ""}
+
+
+def test_a_bad_option_that_a_hook_gives_aider_only_with_a_variable_fails(tmp_path, containers_of):
+    image = containers_of(with_hooks(tmp_path, "aider", wrap=adding("${OPENAI_API_BASE:+--url=a}")))
+    faulty = image.derive("ENV OPENAI_API_BASE=http://llm.example/v1")
+    require_failures(faulty, {"turn aider": "unrecognized arguments: --url"})
+
+
 def test_a_turn_that_sends_nothing_tries_all_variables_and_then_names_them(tmp_path, containers_of):
     wrap = 'test -n "$ANTHROPIC_LOG" && exec "$@"'
     image = containers_of(with_hooks(tmp_path, "claude", wrap=wrap))
     report = report_of(image.derive("ENV ANTHROPIC_LOG=error"), status=0)
     assert report["agents"]["claude"] == {"status": "proven", "reason": ""}
     elsewhere = image.derive("ENV ANTHROPIC_LOG=error CLAUDE_CODE_USE_FOUNDRY=1")
-    cause = "The turn ran without the image's ANTHROPIC_LOG, CLAUDE_CODE_USE_FOUNDRY"
+    cause = "The first try ran without the image's ANTHROPIC_LOG, CLAUDE_CODE_USE_FOUNDRY"
     require_failures(elsewhere, {"turn claude": cause})
 
 

@@ -80,6 +80,7 @@ settings_check:
     | ^(Type|Attribute|Import)Error:[ ].*
     | Uncaught[ ](Type|Value|Attribute|Key|Import|ModuleNotFound)Error[ ]in[ ]\S+
     | No\s+module\s+named\s+\S+
+    | unrecognized[ ]arguments:[ ]--[\w-]+
     | Header\s+value\s+must\s+be\s+str
     | could\s+not\s+convert\s+string\s+to\s+float
   complaints:

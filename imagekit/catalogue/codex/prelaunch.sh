@@ -23,12 +23,12 @@ give_codex_its_key() {
         # address that may hold a password.
         [[ ! -s $state/auth.json && ! -d $kit_gateway ]] || return 0
         grep -qsE '^\s*\[?profile' "${configs[@]}" && return 0
-        grep -qvE "^\s*(model_provider\s*=\s*[\"']openai|openai_base_url\s*=\s*[\"'][^\"'@?]+)[\"']" <<<"$choices" && return 0
+        grep -qvE "^\s*(model_provider\s*=\s*[\"']openai|openai_base_url\s*=\s*[\"'][^\"'@?]*)[\"']" <<<"$choices" && return 0
         address=$(grep '^\s*openai_base_url' <<<"$choices" | tail -n 1 | tr "'" '"' | cut -d '"' -f 2) || true
         if [[ -n $address ]]; then options+=(-c "model_providers.openai-key.base_url=$address"); fi
     fi
     # A team may have replaced that file with its own.
-    if ! grep -qsF model_providers.openai-key /etc/codex/config.toml; then
+    if ! grep -qsE '^[^#]*model_providers\.openai-key' /etc/codex/config.toml; then
         options+=(-c model_providers.openai-key.name=OpenAI -c model_providers.openai-key.env_key=CODEX_API_KEY)
     fi
     kit_command=("${kit_command[0]}" "${options[@]}" "${kit_command[@]:1}")

@@ -30,9 +30,11 @@ unset:
   - GEMINI_CLI_USE_COMPUTE_ADC
   - GEMINI_DEFAULT_AUTH_TYPE
   - GEMINI_MODEL
+cautions:
+  '(?s)\A(?!.*"security").*"selectedType"': ignores a selectedType unless it is below `security.auth`
 choices:
   selectedType: &ways_to_log_in
-    [gemini-api-key, oauth-personal, vertex-ai, compute-default-credentials, cloud-shell, gateway]
+    [gemini-api-key, oauth-personal, vertex-ai, compute-default-credentials]
   GEMINI_DEFAULT_AUTH_TYPE: *ways_to_log_in
   GEMINI_CLI_AUTH_OVERRIDE: *ways_to_log_in
   GEMINI_CLI_TRUST_WORKSPACE: &switch ["true", "false"]

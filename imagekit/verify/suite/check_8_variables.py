@@ -71,6 +71,8 @@ def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
     for name, value in variables_of(subject):
         if is_a_providers_address(subject, name):
             require_address(subject, name, value.strip())
+            for agent, turn in recipes_in(subject).items():
+                notes += (f"{agent} {note}" for note in turn.cautions_about(f"{name}={value}"))
         elif is_an_agents(subject, name):
             notes += doubts_of_addresses_and_keys(subject, name, value)
             notes += _doubtful_settings(subject, name, value)

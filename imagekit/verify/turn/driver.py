@@ -22,7 +22,7 @@ from typing import Any
 
 from imagekit.verify.turn.everyday import FailedCommand, failed_commands, failed_only_in
 from imagekit.verify.turn.json_variable import merged
-from imagekit.verify.turn.mock_provider import Exchange, Script, serving
+from imagekit.verify.turn.mock_provider import LOOPBACK, Exchange, Script, serving
 from imagekit.verify.turn.plan import Plan
 from imagekit.verify.turn.process import NO_RETRIES, run_agent
 from imagekit.verify.turn.settings_check import find_malformed_file, try_settings
@@ -114,6 +114,9 @@ def run_turn(plan: Plan, root: Path, given: dict[str, str]) -> Evidence:
         for path, text in fill(plan.files, placeholders).items():
             files.enter_context(temporary_file(Path.home() / path, text))
         command, env = fill(plan.command, placeholders), environment(plan, placeholders) | given
+        if given:
+            # A proxy may be among them, and it must not get the requests for the mock.
+            env |= {"NO_PROXY": LOOPBACK, "no_proxy": LOOPBACK}
         status = run_agent(command, env, work, root / "output", plan.time_limit, stop)
         has_effect = proof.is_file() and token.encode() in proof.read_bytes()
         failed = find_failed_command(commands, results)
@@ -149,7 +152,7 @@ def run_with_needed_variables(plan: Plan, root: Path) -> tuple[Evidence, str]:
         given = more_variables(removed, given, seen.output)
     # The first try that misses no variable is the likeliest to show the image's own fault.
     seen, tail = min(tries, key=lambda each: any(name in each[0].output for name in removed))
-    return seen, f"{tail}\nThe turn ran without the image's {', '.join(removed)}."
+    return seen, f"{tail}\nThe first try ran without the image's {', '.join(removed)}."
 
 
 def read_tail(output: Path, seen: Evidence) -> str:
