@@ -139,11 +139,11 @@ def test_geminis_launcher_selects_the_key_if_the_other_ways_are_turned_off(full)
 @pytest.mark.slow
 @pytest.mark.parametrize("edit", ["/^.model_providers/,$ s/^/# /", '1i openai_base_url = ""'])
 def test_codex_gets_its_key_beside_a_commented_provider_or_an_empty_address(full, edit):
-    container = full.start("-e=OPENAI_API_KEY=dummy-key")
-    docker("exec", container, "sed", "-i", edit, "/etc/codex/config.toml")
-    with terminal("docker", "exec", "-it", container, "codex") as screen:
-        ready = RECIPES["codex"].ui.ready
-        assert screen.wait_for(ready, "Sign in with", "not found") == ready
+    provider = Provider(full.start("-e=OPENAI_API_KEY=dummy-key"))
+    docker("exec", provider.container, "sed", "-i", edit, "/etc/codex/config.toml")
+    point_codex_ui_at_the_mock(provider.container, "key")
+    greet_in_the_ui(provider, "codex", with_address=False)
+    assert {tuple(sent["credentials"]) for sent in provider.take_requests()} == {("dummy-key",)}
 
 
 @pytest.mark.parametrize("agent", RECIPES)
