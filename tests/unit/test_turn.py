@@ -4,7 +4,6 @@ import json
 import socket
 import subprocess
 import sys
-import threading
 
 import pytest
 import requests
@@ -12,7 +11,7 @@ import requests
 from imagekit.errors import InputError
 from imagekit.verify.turn import mock_command, read_outcome, turn_command
 from imagekit.verify.turn.driver import OUTCOME_PREFIX
-from imagekit.verify.turn.mock_provider import MockProvider, Script, choose_answer
+from imagekit.verify.turn.mock_provider import Script, choose_answer, serving
 from tests.support.containers import wait_until
 from tests.support.turns import RECIPES
 
@@ -55,13 +54,11 @@ def mock():
     calls = [{"name": name, "arguments": {"word": f"for-{name}"}} for name in NAMES]
     exchanges = []
     with (
-        MockProvider(Script("the-reply", calls), exchanges.append) as server,
+        serving(Script("the-reply", calls), exchanges.append) as url,
         requests.Session() as session,
     ):
         session.trust_env = False
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield lambda path, **options: session.post(server.url + path, **options), exchanges
-        server.shutdown()
+        yield lambda path, **options: session.post(url + path, **options), exchanges
 
 
 @pytest.mark.parametrize("stream", [False, True])

@@ -21,7 +21,7 @@ from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.syntax import named_texts, section, variables_set_by
 
 _NAMES_AN_ADDRESS = re.compile(r"\w+_(BASE_URL|API_BASE)")
-# An agent does not take an empty one of these for its default.
+# If one of these is empty, the agent tries to use it as it is, and not its default address.
 _NEVER_EMPTY = ("base_url", "baseURL")
 _ADDRESS_KEYS = (*_NEVER_EMPTY, "openai_base_url", "baseUrl")
 # That of aider's model settings. In another file, so plain a name may be any program's.
