@@ -78,8 +78,8 @@ class SettingsCheck(Model):
     when_wrapped: bool = False
     # The image's own variables outrank these.
     env: Mapping[str, str] = {}
-    # Variables that point the agent at $url, so that it gets a reply. They outrank the image's.
-    addresses: Mapping[str, Text] = {}
+    # Whether the `env` of every provider points the agent at the mock. That outranks the image's.
+    gets_replies: bool = False
     # A regular expression for where the command is stopped. What follows does not count, since a
     # missing network, or a value that users give at run time, may have caused it.
     until: str | None = None

@@ -232,6 +232,12 @@ def test_an_address_or_a_way_to_log_in_that_one_agent_misreads_gets_a_note(full)
     require_matches(notes_of(report_of(full.derive(settings), "--quick", status=0)), expected)
 
 
+def test_an_address_to_which_claude_adds_a_second_version_gets_a_note(full):
+    image = full.derive("ENV ANTHROPIC_BASE_URL=https://llm.example/v1/")
+    expected = {"variables": "^note: claude adds a second /v1 to ANTHROPIC_BASE_URL[^;]*$"}
+    require_matches(notes_of(report_of(image, "--quick", status=0)), expected)
+
+
 def test_a_turn_fails_if_claude_refuses_its_place_at_foundry(full):
     resource = "ENV CLAUDE_CODE_USE_FOUNDRY=1 ANTHROPIC_FOUNDRY_RESOURCE=team"
     both = full.derive(f"{resource} ANTHROPIC_FOUNDRY_BASE_URL=https://llm.example")

@@ -4,14 +4,17 @@ import json
 import socket
 import subprocess
 import sys
+from itertools import count
 
 import pytest
 import requests
 
 from imagekit.errors import InputError
-from imagekit.verify.turn import mock_command, read_outcome, turn_command
+from imagekit.verify.turn import driver, mock_command, read_outcome, turn_command
 from imagekit.verify.turn.driver import OUTCOME_PREFIX
 from imagekit.verify.turn.mock_provider import Script, choose_answer, serving
+from imagekit.verify.turn.plan import Plan
+from imagekit.verify.turn.variables import removed_variables
 from tests.support.containers import wait_until
 from tests.support.turns import RECIPES
 
@@ -144,3 +147,31 @@ def test_a_failure_shows_the_end_of_the_output_as_plain_text():
 def test_a_key_that_the_recipe_lacks_is_refused():
     with pytest.raises(InputError, match="gemini has no turn with OPENAI_API_KEY"):
         turn_command("gemini", RECIPES["gemini"], "OPENAI_API_KEY")
+
+
+@pytest.mark.parametrize(("seconds_per_try", "tries"), [(1, 3), (70, 2), (120, 1)])
+def test_no_try_starts_after_the_time_limit(tmp_path, monkeypatch, seconds_per_try, tries):
+    monkeypatch.setattr(driver, "monotonic", count(step=seconds_per_try).__next__)
+    monkeypatch.setenv("TEAM_MODEL", "ours")
+    monkeypatch.setenv("TEAM_REGION", "north")
+    log = tmp_path / "log"
+    agent = ["sh", "-c", f"echo >>{log}; exit 1"]
+    plan = Plan(agent, "KEY", "anthropic", {}, ["TEAM_*"], {}, [], "an edit", time_limit=120)
+    seen, _ = driver.run_with_needed_variables(plan, tmp_path)
+    assert (seen.status, len(log.read_text())) == (1, tries)
+
+
+@pytest.mark.parametrize(
+    ("headers", "is_removed"),
+    [
+        ("Authorization: Bearer dummy", True),
+        ("X-Team: platform\nX-Api-Key: dummy", True),
+        ("x-team: platform, x-goog-api-key: dummy", True),
+        ("x-proxy-api-key: dummy", False),
+        ("X-Team: authorization", False),
+    ],
+)
+def test_extra_headers_stay_unless_one_would_replace_the_key(monkeypatch, headers, is_removed):
+    monkeypatch.setenv("TEAM_CUSTOM_HEADERS", headers)
+    plan = Plan([], "KEY", "anthropic", {}, ["TEAM_*"], {}, [], "an edit", time_limit=120)
+    assert ("TEAM_CUSTOM_HEADERS" in removed_variables(plan)) == is_removed

@@ -68,11 +68,7 @@ settings_check:
     # These keep a cloud's client from looking for a metadata server.
     AWS_EC2_METADATA_DISABLED: "true"
     NO_GCE_CHECK: "true"
-  addresses:
-    OPENAI_BASE_URL: $url/v1
-    ANTHROPIC_API_BASE: $url
-    GEMINI_API_BASE: $url/v1beta
-    OPENROUTER_API_BASE: $url/api/v1
+  gets_replies: true
   # Not every uncaught error, since the missing network may cause one.
   fault: |
     (?mx) Invalid[ ](--set-env|--api-key|alias)[ ]format

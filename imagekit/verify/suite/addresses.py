@@ -58,26 +58,26 @@ def require_address(subject: Subject, variable: str, value: str) -> None:
 
 def doubts_of_addresses_and_keys(subject: Subject, place: str, settings: str) -> Iterator[str]:
     """It fails for an address that is no URL, and yields what may yet work at a real start."""
-    keys = (*_ADDRESS_KEYS, _ADDRESS_KEY_IN_YAML) if IS_YAML.search(place) else _ADDRESS_KEYS
-    # An MCP server's variables are its own, and the agent works whatever they hold.
     of_servers = named_texts(section(settings, SERVERS))
     pairs = named_texts(settings)
     for name, value in (*pairs, *variables_set_by([(place, settings), *pairs])):
-        is_address = name in keys or is_a_providers_address(subject, name)
-        if (
-            is_address
-            and value
-            and (name, value) not in of_servers
-            and not _ADDRESS.fullmatch(value)
-        ):
-            yield from _doubts_of_other_text(subject, place, name, value)
-        elif name in _NEVER_EMPTY and not value and (name, value) not in of_servers:
-            yield f"{name} in {place} is empty, so its provider may fail"
         # A turn uses a dummy key, so it would not show that this one is sent as plain `$NAME`.
-        elif _MAY_HOLD_A_KEY.fullmatch(name) and is_never_expanded(subject, place, name, value):
+        if _MAY_HOLD_A_KEY.fullmatch(name) and is_never_expanded(subject, place, name, value):
             yield f"{name} in {place} has a reference, which is not expanded there"
-        elif _is_a_fixed_key(subject, place, name, value) and (name, value) not in of_servers:
-            yield f"{name} in {place} is empty or fixed, and may outrank a user's key"
+        # An MCP server's variables are its own, and the agent works whatever they hold.
+        elif (name, value) not in of_servers:
+            yield from _doubts_of_a_setting(subject, place, name, value)
+
+
+def _doubts_of_a_setting(subject: Subject, place: str, name: str, value: str) -> Iterator[str]:
+    keys = (*_ADDRESS_KEYS, _ADDRESS_KEY_IN_YAML) if IS_YAML.search(place) else _ADDRESS_KEYS
+    is_address = name in keys or is_a_providers_address(subject, name)
+    if is_address and value and not _ADDRESS.fullmatch(value):
+        yield from _doubts_of_other_text(subject, place, name, value)
+    elif name in _NEVER_EMPTY and not value:
+        yield f"{name} in {place} is empty, so its provider may fail"
+    elif _is_a_fixed_key(subject, place, name, value):
+        yield f"{name} in {place} is empty or fixed, and may outrank a user's key"
 
 
 def _is_a_fixed_key(subject: Subject, place: str, name: str, value: str) -> bool:

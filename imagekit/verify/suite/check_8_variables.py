@@ -36,9 +36,9 @@ from imagekit.verify.suite.settings import (
 from imagekit.verify.suite.shells import script
 from imagekit.verify.suite.subject import Subject
 from imagekit.verify.suite.syntax import named_texts
+from imagekit.verify.turn.variables import has_credential_header
 
 _NAMES_A_KEY = re.compile(r"\w+_(KEY|TOKEN|AUTH_CONTENT)")
-_HEADER_WITH_A_KEY = re.compile(r"(?im)(^|,)\s*(authorization|x-(goog-)?api-key)\s*:")
 # A setting that is turned off, in TOML or in JSON.
 _TURNED_OFF = re.compile(r'(\w+)"?\s*[=:]\s*false')
 # Tools and shells silently skip such a file if they cannot read it.
@@ -157,8 +157,7 @@ def _doubts_of_a_saved_file(subject: Subject, name: str, path: str) -> Iterator[
 
 
 def _holds_a_key(variable: str, value: str) -> bool:
-    has_header = variable.endswith("_CUSTOM_HEADERS") and _HEADER_WITH_A_KEY.search(value)
-    return bool(has_header or _NAMES_A_KEY.fullmatch(variable))
+    return has_credential_header(variable, value) or bool(_NAMES_A_KEY.fullmatch(variable))
 
 
 def _is_unset(subject: Subject, variable: str) -> bool:

@@ -85,7 +85,7 @@ def turn_command(
         calls=[call.model_dump() for call in (*first_calls, *turn.calls)],
         edit=turn.edit,
         time_limit=time_limit,
-        settings_check=turn.settings_check.model_dump() if turn.settings_check else None,
+        settings_check=_settings_check_of(turn),
         ui=ui,
         commands=commands,
         dummy_key=dummy_key,
@@ -97,6 +97,14 @@ def turn_command(
     modules = (wire_formats, mock_provider, terminal, everyday, json_variable, plan, verdict)
     python = _python_command(*modules, process, settings_check, variables, program=driver)
     return [*python, json.dumps(asdict(planned))]
+
+
+def _settings_check_of(turn: Turn) -> wire_formats.Json | None:
+    if not (check := turn.settings_check):
+        return None
+    providers = turn.providers.values() if check.gets_replies else ()
+    addresses = {name: text for provider in providers for name, text in provider.env.items()}
+    return {**check.model_dump(), "addresses": addresses}
 
 
 def read_outcome(returncode: int, stdout: str, stderr: str) -> str | None:

@@ -18,6 +18,7 @@ from dataclasses import replace
 from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory, mkdtemp
+from time import monotonic
 from typing import Any
 
 from imagekit.verify.turn.everyday import FailedCommand, failed_commands, failed_only_in
@@ -137,17 +138,18 @@ def run_turn(plan: Plan, root: Path, given: dict[str, str]) -> Evidence:
 def run_with_needed_variables(plan: Plan, root: Path) -> tuple[Evidence, str]:
     """Runs the turn until it works, each time with more of the variables that it removes.
 
-    It also returns the end of the agent's output.
+    No try starts after the time limit. It also returns the end of the agent's output.
     """
     removed, tries = removed_variables(plan), []
     given: dict[str, str] = {}
+    deadline = monotonic() + plan.time_limit
     while True:
         folder = Path(mkdtemp(dir=root))
         seen = run_turn(plan, folder, given)
         tries.append((seen, read_tail(folder / "output", seen)))
         if not (removed and find_cause(plan, seen)):
             return tries[-1]
-        if seen.status is None or given == removed:
+        if seen.status is None or given == removed or monotonic() >= deadline:
             break
         given = more_variables(removed, given, seen.output)
     # The first try that misses no variable is the likeliest to show the image's own fault.

@@ -8,18 +8,25 @@ import re
 from fnmatch import fnmatchcase
 
 from imagekit.verify.turn.plan import Plan
+from imagekit.verify.turn.wire_formats import CREDENTIAL_HEADERS
 
-# A variable of extra headers chooses no provider, so it stays unless it would replace the key.
-_CREDENTIAL_HEADER = re.compile("authorization|api-key", re.IGNORECASE)
+# A comma or a newline separates headers, depending on the agent.
+_CREDENTIAL_HEADER = re.compile(rf"(?im)(^|,)\s*({'|'.join(CREDENTIAL_HEADERS)})\s*:")
+_HOLDS_HEADERS = "_CUSTOM_HEADERS"
+
+
+def has_credential_header(variable: str, value: str) -> bool:
+    return variable.endswith(_HOLDS_HEADERS) and bool(_CREDENTIAL_HEADER.search(value))
 
 
 def removed_variables(plan: Plan) -> dict[str, str]:
+    """Extra headers choose no provider, so they stay unless one would replace the key."""
     return {
         name: value
         for name, value in sorted(os.environ.items())
         if any(fnmatchcase(name, pattern) for pattern in plan.unset)
         and name not in (*plan.env, plan.key_variable)
-        and (not name.endswith("_CUSTOM_HEADERS") or _CREDENTIAL_HEADER.search(value))
+        and (not name.endswith(_HOLDS_HEADERS) or has_credential_header(name, value))
     }
 
 
