@@ -238,6 +238,14 @@ def test_an_address_to_which_claude_adds_a_second_version_gets_a_note(full):
     require_matches(notes_of(report_of(image, "--quick", status=0)), expected)
 
 
+@pytest.mark.parametrize(
+    ("path", "has_note"), [("/workspace/src", True), ("/opt/lib:", True), ("/opt/lib", False)]
+)
+def test_a_pythonpath_through_which_a_project_reaches_aider_gets_a_note(full, path, has_note):
+    notes = notes_of(report_of(full.derive(f"ENV PYTHONPATH={path}"), "--quick", status=0))
+    require_matches(notes, {"variables": "PYTHONPATH .* one of aider's$"} if has_note else {})
+
+
 def test_a_turn_fails_if_claude_refuses_its_place_at_foundry(full):
     resource = "ENV CLAUDE_CODE_USE_FOUNDRY=1 ANTHROPIC_FOUNDRY_RESOURCE=team"
     both = full.derive(f"{resource} ANTHROPIC_FOUNDRY_BASE_URL=https://llm.example")

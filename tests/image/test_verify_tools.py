@@ -205,6 +205,30 @@ def test_a_git_setting_that_only_a_later_command_would_show_fails(slim, setting,
     require_failures(image, {"git works": cause})
 
 
+def test_an_empty_setting_that_git_takes_for_a_program_or_a_file_fails(slim):
+    variables = slim.derive("ARG A\nENV GIT_SSH=$A GIT_EXTERNAL_DIFF=$A GIT_SSL_CAINFO=$A")
+    expected = "GIT_SSH is empty.*GIT_EXTERNAL_DIFF is empty.*GIT_SSL_CAINFO is empty"
+    require_failures(variables, {"git works": expected})
+    names = "core.sshCommand http.sslCert http.https://git.example.sslCAInfo"
+    settings = slim.derive(f'RUN for name in {names}; do git config --system $name ""; done')
+    expected = "sshCommand is empty.*sslCert is empty.*example.sslcainfo is empty"
+    require_failures(settings, {"git works": expected})
+
+
+def test_an_empty_setting_that_git_ignores_passes(slim):
+    settings = """
+        ENV GIT_SSH="" GIT_ASKPASS="" GIT_SSL_CAPATH="" SSL_CERT_FILE="" CURL_CA_BUNDLE=""
+        RUN git config --system core.sshCommand "" && git config --system --add core.sshCommand ssh
+    """
+    assert not notes_of(report_of(slim.derive(settings), status=0))
+
+
+def test_an_empty_editor_and_deleted_time_zones_get_a_note(slim):
+    image = slim.derive('ENV EDITOR=""\nRUN rm -r /usr/share/zoneinfo')
+    expected = {"editor works": "git's editor is empty$", "packages": "/usr/share/zoneinfo/"}
+    require_matches(notes_of(report_of(image, status=0)), expected)
+
+
 def test_a_checkout_hook_and_the_settings_of_gits_transports_are_tried(slim):
     settings = 'ENV GIT_ALLOW_PROTOCOL=https,ssh GIT_SSH_COMMAND="ssh -o BatchMode=ture"'
     image = slim.derive(settings + git_hook("post-checkout", "direnv allow ."))

@@ -85,3 +85,17 @@ def test_a_top_level_key_of_codex_is_found_only_directly_in_a_providers_table(ap
 )
 def test_an_env_key_of_codex_must_be_just_a_name(line, is_wrong):
     assert any(re.search(pattern, line) for pattern in RECIPES["codex"].mistakes) == is_wrong
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_ignored"),
+    [
+        ('{"selectedType": "vertex-ai"}', True),
+        ('{"auth": {"selectedType": "vertex-ai"}}', True),
+        ('{"security": {"selectedType": "vertex-ai"}}', True),
+        ('{"security": {\r\n"auth": {\r\n"selectedType": "vertex-ai"}}}', False),
+        ('{"security": {}}', False),
+    ],
+)
+def test_geminis_way_to_log_in_must_be_below_both_of_its_keys(settings, is_ignored):
+    assert bool(RECIPES["gemini"].cautions_about(settings)) == is_ignored

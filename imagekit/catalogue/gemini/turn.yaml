@@ -31,7 +31,8 @@ unset:
   - GEMINI_DEFAULT_AUTH_TYPE
   - GEMINI_MODEL
 cautions:
-  '(?s)\A(?!.*"security").*"selectedType"': ignores a selectedType unless it is below `security.auth`
+  '(?s)\A(?!.*"security".*"auth".*"selectedType").*"selectedType"':
+    ignores a selectedType unless it is below `security.auth`
 choices:
   selectedType: &ways_to_log_in
     [gemini-api-key, oauth-personal, vertex-ai, compute-default-credentials]

@@ -62,6 +62,8 @@ _CA_VARIABLES = (
 _KITS_BUNDLE = "/dev/shm/imagekit-"
 _IN_ROOTS_HOME = re.compile(r"(^|[\s=:,])/root(/|$)")
 _TIME_ZONE = re.compile(r":?([A-Za-z]+/[\w/+-]+)")
+# An entry of a search path that is empty, relative or in the workspace.
+_IN_THE_PROJECT = re.compile(r"(^|:)(?!/)|(^|:)/workspace([/:]|$)")
 _NOT_EXPANDED = re.compile(r"^~/|(^|[/:=]|: |Bearer )\$\{?[A-Z_]{3}")
 
 
@@ -187,6 +189,12 @@ def _doubts(subject: Subject, name: str, value: str) -> Iterator[str]:
         yield "NODE_ENV is production, so npm installs no project's devDependencies"
     elif (name, value) == ("TERM", "dumb"):
         yield "TERM is dumb, so agents and editors cannot draw on a terminal"
+    elif (
+        name == "PYTHONPATH"
+        and "aider" in subject.manifest.agents
+        and _IN_THE_PROJECT.search(value)
+    ):
+        yield "PYTHONPATH includes the project's folder, whose modules may replace one of aider's"
     elif name == "TZ" and _is_a_missing_time_zone(subject, value):
         yield "TZ names a time zone that the image lacks, so most programs use UTC"
     elif _NOT_EXPANDED.search(value) and not name.startswith(("PS", "PROMPT_", "BASH_FUNC_")):

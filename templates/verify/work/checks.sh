@@ -74,7 +74,11 @@ check_path() {
 note_obstacle() {
     local obstacle
     obstacle=$(obstacle_to "$2")
-    [[ -z $obstacle ]] || note "$1, $2, $obstacle"
+    if [[ -z $2 ]]; then
+        note "$1 is empty"
+    elif [[ -n $obstacle ]]; then
+        note "$1, $2, $obstacle"
+    fi
 }
 
 fail() {

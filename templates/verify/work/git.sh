@@ -9,6 +9,7 @@ work_git() {
         git init --quiet
     fi
     check_git_programs
+    check_empty_git_settings
     check_git_transports
     check_git_signing
     check_git_settings
@@ -89,6 +90,28 @@ check_git_programs() {
         [[ $program == *[\(\{]* || $program == git-credential- ]] ||
             PATH=$PATH:$(git --exec-path) note_obstacle "git's credential helper" "${program#!}"
     done < <(git config --get-regexp '^credential\.(.*\.)?helper$')
+}
+
+# git takes each of these for a program or a file even when it is empty.
+check_empty_git_settings() {
+    local setting
+    check_first_is_not_empty GIT_SSH_COMMAND core.sshCommand GIT_SSH
+    check_first_is_not_empty GIT_EXTERNAL_DIFF diff.external
+    check_first_is_not_empty GIT_SSL_CAINFO http.sslCAInfo
+    check_first_is_not_empty GIT_SSL_CERT http.sslCert
+    while read -r setting; do
+        check_first_is_not_empty "$setting"
+    done < <(git config --name-only --get-regexp '^http\.(.+\.(sslcainfo|sslcert)|(.+\.)?pinnedpubkey)$')
+}
+
+# check_first_is_not_empty NAME..., for variables and settings of which git uses the first that is set.
+check_first_is_not_empty() {
+    local name value
+    for name; do
+        value=$(if [[ $name == *.* ]]; then git config "$name"; else printenv "$name"; fi) || continue
+        [[ -n $value ]] || fault "git's $name is empty, which git takes for a path. Leave it unset"
+        return 0
+    done
 }
 
 check_git_transports() {
