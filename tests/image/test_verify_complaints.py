@@ -232,10 +232,17 @@ def test_an_address_or_a_way_to_log_in_that_one_agent_misreads_gets_a_note(full)
     require_matches(notes_of(report_of(full.derive(settings), "--quick", status=0)), expected)
 
 
-def test_an_address_to_which_claude_adds_a_second_version_gets_a_note(full):
-    image = full.derive("ENV ANTHROPIC_BASE_URL=https://llm.example/v1/")
-    expected = {"variables": "^note: claude adds a second /v1 to ANTHROPIC_BASE_URL[^;]*$"}
-    require_matches(notes_of(report_of(image, "--quick", status=0)), expected)
+def test_an_address_to_which_an_agent_adds_a_second_version_gets_a_note(full):
+    settings = """
+        ENV ANTHROPIC_BASE_URL=https://llm.example/v1/
+        ENV GOOGLE_GEMINI_BASE_URL=https://llm.example/v1beta
+    """
+    notes = notes_of(report_of(full.derive(settings), "--quick", status=0))["variables"]
+    assert [note.partition(",")[0] for note in notes.split("; ")] == [
+        "note: claude adds a second /v1 to ANTHROPIC_BASE_URL",
+        "note: aider adds a second /v1 to the address of Anthropic",
+        "note: gemini adds a second version to GOOGLE_GEMINI_BASE_URL",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -211,7 +211,7 @@ def test_an_empty_setting_that_git_takes_for_a_program_or_a_file_fails(slim):
     require_failures(variables, {"git works": expected})
     names = "core.sshCommand http.sslCert http.https://git.example.sslCAInfo"
     settings = slim.derive(f'RUN for name in {names}; do git config --system $name ""; done')
-    expected = "sshCommand is empty.*sslCert is empty.*example.sslcainfo is empty"
+    expected = "sshCommand is empty.*sslCert is empty.*example.sslCAInfo is empty"
     require_failures(settings, {"git works": expected})
 
 
@@ -221,6 +221,29 @@ def test_an_empty_setting_that_git_ignores_passes(slim):
         RUN git config --system core.sshCommand "" && git config --system --add core.sshCommand ssh
     """
     assert not notes_of(report_of(slim.derive(settings), status=0))
+
+
+def test_a_rule_for_a_protocol_and_a_ca_file_for_one_host_or_agent_are_checked(slim):
+    settings = """
+        RUN git config --system protocol.file.allow true && echo DER >/etc/ca.cer
+        RUN git config --system http.https://git.example/.sslCAInfo /etc/ca.cer
+        ENV CODEX_CA_CERTIFICATE=/etc/ca.cer
+    """
+    expected = {
+        "git works": "protocol.file.allow is true.*git.example/.sslCAInfo names .* not a readable",
+        "ca-certificates works": "CODEX_CA_CERTIFICATE names .* not a readable PEM file",
+    }
+    require_failures(slim.derive(settings), expected)
+
+
+def test_a_missing_client_certificate_gets_a_note_and_an_unused_ca_file_passes(slim):
+    settings = """
+        RUN git config --system http.sslCert /etc/team/client.pem
+        RUN git config --system protocol.https.allow Never
+        ENV GIT_SSL_NO_VERIFY=1 GIT_SSL_CAINFO="" GIT_SSL_KEY=/etc/team/client.key
+    """
+    expected = {"git works": "keeps git from using https.*team/client.pem.*team/client.key"}
+    require_matches(notes_of(report_of(slim.derive(settings), status=0)), expected)
 
 
 def test_an_empty_editor_and_deleted_time_zones_get_a_note(slim):

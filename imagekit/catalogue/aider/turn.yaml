@@ -111,6 +111,8 @@ complaints:
   - (Read-only file\s+/(?!workspace|tmp/imagekit-)\S+\s+does\s+not\s+exist)
   - '(File not found:\s+/(?!workspace)\S+)'
 cautions:
+  ^ANTHROPIC_(BASE_URL|API_BASE)=http.*/v1/?$:
+    adds a second /v1 to the address of Anthropic, so it may miss the provider
   LINT_CMD="\{: "cannot run an item of `lint-cmd` that has a colon and no quotes"
 references: {"*.env": '\$\{\w', "*.y*ml": null}
 saves_to: [AIDER_*_HISTORY_FILE, AIDER_ANALYTICS_LOG]

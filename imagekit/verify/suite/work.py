@@ -22,7 +22,7 @@ _UTILITIES = ("jq", "patch", "unzip", "xz", "file", "python", "editor")
 _MODEL_IN_BRACKETS = re.compile(r"\[(--model|-m)[]=]")
 _SCRIPTS = (
     *("shells.sh", "programs.sh"),
-    *("work/checks.sh", "work/tools.sh", "work/git.sh", "work/main.sh"),
+    *("work/checks.sh", "work/tools.sh", "work/git.sh", "work/git_transports.sh", "work/main.sh"),
 )
 
 

@@ -9,8 +9,9 @@ work_git() {
         git init --quiet
     fi
     check_git_programs
-    check_empty_git_settings
-    check_git_transports
+    check_git_protocols
+    check_git_ssh
+    check_git_tls
     check_git_signing
     check_git_settings
     check_git_hooks
@@ -60,7 +61,6 @@ check_git_settings() {
     # Under these names, such a path is only a pattern or is not used.
     check_no_path_in_root git < <(git config --get-regexp . | grep -vE '^(safe|include|includeif|alias|maintenance)\.')
     check_no_path_in_root git <<<"GIT_SSH_COMMAND ${GIT_SSH_COMMAND-}"
-    check_ca http.sslCAInfo "$(git config --type=path --default='' http.sslCAInfo)"
     file=$(git config --type=path --default=/dev/null commit.template)
     [[ -r $file || $file != /* ]] || note_if_mountable commit.template "$file" "commit.template names $file, which the image lacks"
     [[ -z $file || $file == /* ]] || note "git's commit.template is a relative path, so git fails in a repository that lacks it"
@@ -79,6 +79,8 @@ check_git_programs() {
         read -r program _ <<<"${!setting-}"
         check_program $setting "$program"
     done
+    check_first_is_not_empty GIT_SSH_COMMAND core.sshCommand GIT_SSH
+    check_first_is_not_empty GIT_EXTERNAL_DIFF diff.external
     # git runs these without a shell, so each whole value is one program.
     for setting in GIT_SSH GIT_ASKPASS; do check_path $setting "${!setting-}"; done
     check_path core.askPass "$(git config --default='' core.askpass)"
@@ -92,18 +94,6 @@ check_git_programs() {
     done < <(git config --get-regexp '^credential\.(.*\.)?helper$')
 }
 
-# git takes each of these for a program or a file even when it is empty.
-check_empty_git_settings() {
-    local setting
-    check_first_is_not_empty GIT_SSH_COMMAND core.sshCommand GIT_SSH
-    check_first_is_not_empty GIT_EXTERNAL_DIFF diff.external
-    check_first_is_not_empty GIT_SSL_CAINFO http.sslCAInfo
-    check_first_is_not_empty GIT_SSL_CERT http.sslCert
-    while read -r setting; do
-        check_first_is_not_empty "$setting"
-    done < <(git config --name-only --get-regexp '^http\.(.+\.(sslcainfo|sslcert)|(.+\.)?pinnedpubkey)$')
-}
-
 # check_first_is_not_empty NAME..., for variables and settings of which git uses the first that is set.
 check_first_is_not_empty() {
     local name value
@@ -112,22 +102,6 @@ check_first_is_not_empty() {
         [[ -n $value ]] || fault "git's $name is empty, which git takes for a path. Leave it unset"
         return 0
     done
-}
-
-check_git_transports() {
-    local ssh complaint
-    case :${GIT_ALLOW_PROTOCOL-https}: in
-    *[,\;\ ]*) fault "GIT_ALLOW_PROTOCOL must have colons between its protocols" ;;
-    *:https:*) ;;
-    *) note "GIT_ALLOW_PROTOCOL keeps git from using https" ;;
-    esac
-    ssh=${GIT_SSH_COMMAND:-$(git config --default='' core.sshCommand)}
-    # The user may yet set a variable that the options name.
-    [[ $ssh =~ ^(/usr/bin/)?ssh\ ([^$]*)$ ]] || return 0
-    # With -G, ssh reads its options and makes no connection.
-    complaint=$(sh -c "/usr/bin/ssh -G -T ${BASH_REMATCH[2]} localhost" 2>&1 >/dev/null) && return
-    complaint="ssh refuses the options that git gives it: $(tr -d '\r' <<<"$complaint" | grep -v -m 1 '^Warning')"
-    if [[ $complaint == *"No such file"* ]]; then note "$complaint"; else fault "$complaint"; fi
 }
 
 check_git_signing() {

@@ -129,7 +129,7 @@ work_curl() {
 
 work_ca-certificates() {
     local variable store=/etc/ssl/certs/ca-certificates.crt public
-    for variable in SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS; do
+    for variable in SSL_CERT_FILE CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS CODEX_CA_CERTIFICATE; do
         check_ca $variable "${!variable-}"
     done
     for variable in PIP_CERT REQUESTS_CA_BUNDLE; do check_ca $variable "${!variable-}" folder; done
