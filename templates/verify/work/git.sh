@@ -11,8 +11,8 @@ work_git() {
     check_git_programs
     check_git_protocols
     check_git_ssh
-    check_git_tls
     check_git_signing
+    check_git_tls
     check_git_settings
     check_git_hooks
     # A team's hooks and signing rule may rightly refuse these commits. Users bring their own name.
