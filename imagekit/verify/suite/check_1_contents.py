@@ -18,7 +18,7 @@ case $(readlink -f "$name") in {contract.TOOLS_FOLDER}/*) continue ;; esac
 if [ -x "$name" ] && [ -e "/usr/bin/$name" ] && ! [ "$name" -ef "/usr/bin/$name" ]; then
 echo "$name"; fi; done"""
 _CLOSED_HOMES = "find /home -maxdepth 1 -type d ! -perm -o+x"
-# The programs, libraries and time zones that dpkg installed, without their documents.
+# The programs, libraries, Perl modules and time zones that dpkg installed, without their documents.
 _DELETED_FILES = (
     r"grep -hE '^/usr/(bin|lib|share/(perl|zoneinfo))/' /var/lib/dpkg/info/*.list"
     r" | grep -viE '\.(md|html|rst|txt|map)$|/(docs?|man|tests?|examples?|EXTERNALLY-MANAGED)(/|$)'"

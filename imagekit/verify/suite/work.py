@@ -112,7 +112,8 @@ def run_turn(
     subject: Subject, container: str, command: list[str], notes: list[str] | None = None
 ) -> str | None:
     """Why the turn failed, if it did. If not, the agent's complaints are added to `notes`."""
-    # The settings check, the earlier tries, the last try and its terminal UI each have the limit.
+    # Four parts may each take the time limit: the settings check, all the earlier tries together,
+    # the last try, and its terminal UI.
     seconds = 4 * turn_seconds(subject) + 60
     result = subject.execute(container, contract.AS_AGENT, *command, seconds=seconds)
     failure = read_outcome(result.returncode, result.stdout, result.stderr)

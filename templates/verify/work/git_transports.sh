@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# The settings with which git reaches another repository. Its work in git.sh overrides or skips them.
+# Checks the settings with which git reaches another repository. The trial clone in git.sh is local
+# and sets GIT_ALLOW_PROTOCOL, so it would not show a fault in them.
 
 check_git_protocols() {
     local protocol setting rule
