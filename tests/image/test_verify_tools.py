@@ -215,6 +215,17 @@ def test_an_empty_setting_that_git_takes_for_a_program_or_a_file_fails(slim):
     require_failures(settings, {"git works": expected})
 
 
+def test_an_empty_pinned_key_fails_and_a_variable_for_every_host_is_named_once(slim):
+    settings = """
+        RUN git config --system http.pinnedPubkey "" && \
+            git config --system http.https://git.example.pinnedPubkey ""
+        ENV GIT_SSL_CERT=""
+    """
+    expected = {"git works": "example.pinnedPubkey is empty.*http.pinnedPubkey is empty"}
+    failed = require_failures(slim.derive(settings), expected)
+    assert failed["git works"].count("GIT_SSL_CERT is empty") == 1
+
+
 def test_an_empty_setting_that_git_ignores_passes(slim):
     settings = """
         ENV GIT_SSH="" GIT_ASKPASS="" GIT_SSL_CAPATH="" SSL_CERT_FILE="" CURL_CA_BUNDLE=""
@@ -250,6 +261,11 @@ def test_an_empty_editor_and_deleted_time_zones_get_a_note(slim):
     image = slim.derive('ENV EDITOR=""\nRUN rm -r /usr/share/zoneinfo')
     expected = {"editor works": "git's editor is empty$", "packages": "/usr/share/zoneinfo/"}
     require_matches(notes_of(report_of(image, status=0)), expected)
+
+
+def test_a_deleted_perl_module_gets_a_note(slim):
+    notes = notes_of(report_of(slim.derive("RUN rm /usr/share/perl/*.*.*/Text/Wrap.pm"), status=0))
+    require_matches(notes, {"packages": "/Text/Wrap.pm"})
 
 
 def test_a_checkout_hook_and_the_settings_of_gits_transports_are_tried(slim):

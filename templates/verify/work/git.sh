@@ -79,8 +79,8 @@ check_git_programs() {
         read -r program _ <<<"${!setting-}"
         check_program $setting "$program"
     done
-    check_first_is_not_empty GIT_SSH_COMMAND core.sshCommand GIT_SSH
-    check_first_is_not_empty GIT_EXTERNAL_DIFF diff.external
+    check_not_empty "$(first_set GIT_SSH_COMMAND core.sshCommand GIT_SSH)"
+    check_not_empty "$(first_set GIT_EXTERNAL_DIFF diff.external)"
     # git runs these without a shell, so each whole value is one program.
     for setting in GIT_SSH GIT_ASKPASS; do check_path $setting "${!setting-}"; done
     check_path core.askPass "$(git config --default='' core.askpass)"
@@ -94,14 +94,23 @@ check_git_programs() {
     done < <(git config --get-regexp '^credential\.(.*\.)?helper$')
 }
 
-# check_first_is_not_empty NAME..., for variables and settings of which git uses the first that is set.
-check_first_is_not_empty() {
-    local name value
+# value_of NAME [OPTION]..., for a variable or one of git's settings. It fails if that is not set.
+value_of() {
+    if [[ $1 == *.* ]]; then git config "${@:2}" "$1"; else printenv "$1"; fi
+}
+
+# first_set NAME... Prints the name of the variable or setting that git uses: the first that is set.
+first_set() {
+    local name
     for name; do
-        value=$(if [[ $name == *.* ]]; then git config "$name"; else printenv "$name"; fi) || continue
-        [[ -n $value ]] || fault "git's $name is empty, which git takes for a path. Leave it unset"
-        return 0
+        if value_of "$name" >/dev/null; then echo "$name" && break; fi
     done
+}
+
+check_not_empty() {
+    local value
+    value=$(value_of "$1") || return 0
+    [[ -n $value ]] || fault "git's $1 is empty, which git takes for a path. Leave it unset"
 }
 
 check_git_signing() {
@@ -141,7 +150,7 @@ check_git_hooks() {
 # try_external_diff REPOSITORY. git stops at any status but 0, even at the 1 with which diff says "differs".
 try_external_diff() {
     local program complaint
-    read -r program _ <<<"${GIT_EXTERNAL_DIFF:-$(git config --default='' diff.external)}"
+    read -r program _ <<<"$(value_of "$(first_set GIT_EXTERNAL_DIFF diff.external)")"
     # check_git_programs reports one that cannot start.
     [[ -n $program && -z $(obstacle_to "$program") ]] || return 0
     timeout --signal=KILL 30 git -C "$1" diff >/dev/null 2>diff.log && return

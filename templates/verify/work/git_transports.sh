@@ -13,9 +13,8 @@ check_git_protocols() {
         return 0
     fi
     for protocol in file ssh https; do
-        setting=protocol.$protocol.allow
-        git config $setting >/dev/null || setting=protocol.allow
-        rule=$(git config --default=always $setting)
+        setting=$(first_set protocol.$protocol.allow protocol.allow)
+        rule=$(value_of "$setting") || continue
         case $protocol:${rule,,} in
         https:never) note "$setting keeps git from using https" ;;
         *:always | *:user | *:never) ;;
@@ -26,7 +25,7 @@ check_git_protocols() {
 
 check_git_ssh() {
     local ssh complaint
-    ssh=${GIT_SSH_COMMAND:-$(git config --default='' core.sshCommand)}
+    ssh=$(value_of "$(first_set GIT_SSH_COMMAND core.sshCommand)") || return 0
     # The user may yet set a variable that the options name.
     [[ $ssh =~ ^(/usr/bin/)?ssh\ ([^$]*)$ ]] || return 0
     # With -G, ssh reads its options and makes no connection.
@@ -36,30 +35,33 @@ check_git_ssh() {
 }
 
 check_git_tls() {
-    local section
-    check_git_certificates http
-    # A section such as http.https://git.example holds the settings for one address.
-    while read -r section; do
-        check_git_certificates "$section"
-    done < <(git config --name-only --get-regexp '^http\..+\.' | sed 's/\.[^.]*$//' | sort --unique)
+    local name file
+    while read -r name; do
+        check_not_empty "$name"
+    done < <(tls_names sslCert GIT_SSL_CERT && tls_names pinnedPubkey)
+    while read -r name; do
+        file=$(value_of "$name" --type=path)
+        [[ $file != /* || -r $file ]] || note_if_mountable "$name" "$file" "$name names $file, which cannot be read"
+    done < <(tls_names sslCert GIT_SSL_CERT && tls_names sslKey GIT_SSL_KEY)
+    while read -r name; do
+        checks_certificates "${name%.*}" || continue
+        check_not_empty "$name"
+        # The work of ca-certificates reads the file that the variable names.
+        [[ $name == GIT_SSL_CAINFO ]] || check_ca "$name" "$(value_of "$name" --type=path)"
+    done < <(tls_names sslCAInfo GIT_SSL_CAINFO)
 }
 
-# check_git_certificates SECTION. Each of git's variables outranks the setting of every section.
-check_git_certificates() {
-    local verifies
-    check_first_is_not_empty GIT_SSL_CERT "$1.sslCert"
-    check_first_is_not_empty "$1.pinnedPubkey"
-    check_client_file GIT_SSL_CERT "$1.sslCert"
-    check_client_file GIT_SSL_KEY "$1.sslKey"
-    verifies=$(git config --type=bool "$1.sslVerify" || git config --type=bool --default=true http.sslVerify)
-    [[ $verifies == true && ! -v GIT_SSL_NO_VERIFY ]] || return 0
-    check_first_is_not_empty GIT_SSL_CAINFO "$1.sslCAInfo"
-    check_ca "$1.sslCAInfo" "$(git config --type=path --default='' "$1.sslCAInfo")"
+# tls_names KEY [VARIABLE]. Prints the names under which KEY is set: http.KEY for every address, and
+# http.ADDRESS.KEY for one. If VARIABLE is set, it outranks them all.
+tls_names() {
+    if [[ -v ${2-} ]]; then
+        echo "$2"
+    else
+        git config --name-only --get-regexp "^http\.(.+\.)?${1,,}$" | sed "s/[^.]*$/$1/" | sort --unique || true
+    fi
 }
 
-# check_client_file VARIABLE SETTING, for a client's certificate or key.
-check_client_file() {
-    local name=$1 file=${!1-}
-    [[ -v $1 ]] || name=$2 file=$(git config --type=path --default='' "$2")
-    [[ $file != /* || -r $file ]] || note_if_mountable "$name" "$file" "$name names $file, which cannot be read"
+# checks_certificates SECTION. If git does not, it reads no CA file.
+checks_certificates() {
+    [[ ! -v GIT_SSL_NO_VERIFY && $(value_of "$(first_set "$1.sslVerify" http.sslVerify)" --type=bool) != false ]]
 }
