@@ -157,9 +157,10 @@ class Turn(Model):
     # The known values of each setting that the turn overrides, in the agent's files or variables.
     choices: Mapping[str, tuple[str, ...]] = {}
     # Settings and arguments that work in a turn but not in every container: a regular expression
-    # for each, with the words that follow the agent's name in the note of `verify`. A variable
-    # that holds a provider's address is searched as NAME=VALUE.
+    # for each, with the words that follow the agent's name in the note of `verify`.
     cautions: Mapping[str, str] = {}
+    # The same for the image's variables. Each expression is matched to the start of NAME=VALUE.
+    variable_cautions: Mapping[str, str] = {}
     # What a turn does not show to be wrong in a settings file: a regular expression for each, with
     # what `verify` says that it found. That may use the expression's groups, as \1.
     mistakes: Mapping[str, str] = {}
@@ -203,6 +204,10 @@ class Turn(Model):
 
     def cautions_about(self, text: str) -> list[str]:
         return [note for pattern, note in self.cautions.items() if re.search(pattern, text)]
+
+    def cautions_about_variable(self, name: str, value: str) -> list[str]:
+        cautions = self.variable_cautions.items()
+        return [note for pattern, note in cautions if re.match(pattern, f"{name}={value}")]
 
 
 def read_turn(agent: Agent) -> Turn | None:

@@ -110,9 +110,13 @@ complaints:
   # A relative path names a project's file.
   - (Read-only file\s+/(?!workspace|tmp/imagekit-)\S+\s+does\s+not\s+exist)
   - '(File not found:\s+/(?!workspace)\S+)'
-cautions:
-  ^ANTHROPIC_(BASE_URL|API_BASE)=http.*/v1/?$:
+variable_cautions:
+  ANTHROPIC_(BASE_URL|API_BASE)=http.*/v1/?$:
     adds a second /v1 to the address of Anthropic, so it may miss the provider
+  # An entry that is empty, relative or in the workspace.
+  PYTHONPATH=(?=.)(.*:)?((?!/)|/workspace([/:]|$)):
+    may import a project's module in place of its own, since PYTHONPATH includes the project
+cautions:
   LINT_CMD="\{: "cannot run an item of `lint-cmd` that has a colon and no quotes"
 references: {"*.env": '\$\{\w', "*.y*ml": null}
 saves_to: [AIDER_*_HISTORY_FILE, AIDER_ANALYTICS_LOG]

@@ -45,8 +45,9 @@ skipped_files:
   - (These settings did not load),.*\s+(/\S+(?:[ ]\([^)]*\))?)
 complaints:
   - (Managed settings contain invalid entries).*\s+(/\S+(?:[ ]\([^)]*\))?)
+variable_cautions:
+  ANTHROPIC_BASE_URL=http.*/v1/?$: adds a second /v1 to ANTHROPIC_BASE_URL, so it may miss the provider
 cautions:
-  ^ANTHROPIC_BASE_URL=http.*/v1/?$: adds a second /v1 to ANTHROPIC_BASE_URL, so it may miss the provider
   # Not where a rule such as `Bash(claude FLAG:*)` names the flag.
   bypassPermissions\b|-dangerously-skip-permissions(?![:*)]):
     refuses to skip permissions under PUID=0, unless the engine is rootless

@@ -30,9 +30,10 @@ unset:
   - GEMINI_CLI_USE_COMPUTE_ADC
   - GEMINI_DEFAULT_AUTH_TYPE
   - GEMINI_MODEL
-cautions:
-  ^GOOGLE_GEMINI_BASE_URL=http.*/v1(beta|alpha)?/?$:
+variable_cautions:
+  GOOGLE_GEMINI_BASE_URL=http.*/v1(beta|alpha)?/?$:
     adds a second version to GOOGLE_GEMINI_BASE_URL, so it may miss the provider
+cautions:
   '(?s)\A(?!.*"security".*"auth".*"selectedType").*"selectedType"':
     ignores a selectedType unless it is below `security.auth`
 choices:

@@ -43,8 +43,9 @@ json_variables:
 cautions:
   '"command"\s*:\s*\[\s*"[^"\s]+\s': cannot start an MCP server unless each word of its `command` is an item of the list
   '(?s)\A(?!.*"options").*"provider".*"baseURL"\s*:': ignores a provider's `baseURL` unless it is below `options`
-  '^ANTHROPIC_BASE_URL=http(?!.*/v1/?\s*$)': adds no /v1 to ANTHROPIC_BASE_URL, so it may miss the provider
-  '^(ANTHROPIC|OPENAI)_BASE_URL=http.*\s$': keeps the space at the end of a provider's address
+variable_cautions:
+  'ANTHROPIC_BASE_URL=http(?!.*/v1/?\s*$)': adds no /v1 to ANTHROPIC_BASE_URL, so it may miss the provider
+  '(ANTHROPIC|OPENAI)_BASE_URL=http.*\s$': keeps the space at the end of a provider's address
 choices:
   bash: [allow, ask, deny]
 # It expands {env:NAME} and {file:PATH} in any setting, and ${NAME} only in an address.

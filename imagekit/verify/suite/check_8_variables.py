@@ -62,8 +62,6 @@ _CA_VARIABLES = (
 _KITS_BUNDLE = "/dev/shm/imagekit-"
 _IN_ROOTS_HOME = re.compile(r"(^|[\s=:,])/root(/|$)")
 _TIME_ZONE = re.compile(r":?([A-Za-z]+/[\w/+-]+)")
-# An entry of a search path that is empty, relative or in the workspace.
-_IN_THE_PROJECT = re.compile(r"(^|:)(?!/)|(^|:)/workspace([/:]|$)")
 _NOT_EXPANDED = re.compile(r"^~/|(^|[/:=]|: |Bearer )\$\{?[A-Z_]{3}")
 
 
@@ -73,12 +71,12 @@ def check_the_images_variables_suit_its_agents(subject: Subject) -> str:
     for name, value in variables_of(subject):
         if is_a_providers_address(subject, name):
             require_address(subject, name, value.strip())
-            for agent, turn in recipes_in(subject).items():
-                notes += (f"{agent} {note}" for note in turn.cautions_about(f"{name}={value}"))
         elif is_an_agents(subject, name):
             notes += doubts_of_addresses_and_keys(subject, name, value)
             notes += _doubtful_settings(subject, name, value)
             notes += _doubts_of_a_saved_file(subject, name, value)
+        for agent, turn in recipes_in(subject).items():
+            notes += (f"{agent} {note}" for note in turn.cautions_about_variable(name, value))
         notes += _doubts(subject, name, value) if value else ()
     return "; ".join(f"note: {note}" for note in dict.fromkeys(notes))
 
@@ -189,12 +187,6 @@ def _doubts(subject: Subject, name: str, value: str) -> Iterator[str]:
         yield "NODE_ENV is production, so npm installs no project's devDependencies"
     elif (name, value) == ("TERM", "dumb"):
         yield "TERM is dumb, so agents and editors cannot draw on a terminal"
-    elif (
-        name == "PYTHONPATH"
-        and "aider" in subject.manifest.agents
-        and _IN_THE_PROJECT.search(value)
-    ):
-        yield "PYTHONPATH includes the project's folder, whose modules may replace one of aider's"
     elif name == "TZ" and _is_a_missing_time_zone(subject, value):
         yield "TZ names a time zone that the image lacks, so most programs use UTC"
     elif _NOT_EXPANDED.search(value) and not name.startswith(("PS", "PROMPT_", "BASH_FUNC_")):
