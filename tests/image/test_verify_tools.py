@@ -208,7 +208,7 @@ def test_a_git_setting_that_only_a_later_command_would_show_fails(slim, setting,
 def test_an_empty_setting_that_git_takes_for_a_program_or_a_file_fails(slim):
     variables = slim.derive("ARG A\nENV GIT_SSH=$A GIT_EXTERNAL_DIFF=$A GIT_SSL_CAINFO=$A")
     expected = "GIT_SSH is empty.*GIT_EXTERNAL_DIFF is empty.*GIT_SSL_CAINFO is empty"
-    require_failures(variables, {"git works": expected})
+    assert "invalid key" not in require_failures(variables, {"git works": expected})["git works"]
     names = "core.sshCommand http.sslCert http.https://git.example.sslCAInfo"
     settings = slim.derive(f'RUN for name in {names}; do git config --system $name ""; done')
     expected = "sshCommand is empty.*sslCert is empty.*example.sslCAInfo is empty"
@@ -261,6 +261,30 @@ def test_an_empty_editor_and_deleted_time_zones_get_a_note(slim):
     image = slim.derive('ENV EDITOR=""\nRUN rm -r /usr/share/zoneinfo')
     expected = {"editor works": "git's editor is empty$", "packages": "/usr/share/zoneinfo/"}
     require_matches(notes_of(report_of(image, status=0)), expected)
+
+
+def test_settings_that_hide_files_from_rg_or_stop_nano_or_a_push_get_a_note(slim):
+    settings = """
+        RUN echo "--glob='!node_modules'" >/etc/rgrc && echo 'set backupdir ~/old' >>/etc/nanorc
+        RUN git config --system push.gpgSign yes && git config --system merge.verifySignatures on
+        ENV RIPGREP_CONFIG_PATH=/etc/rgrc
+    """
+    expected = {
+        "git works": "push.gpgSign is set.*merge.verifySignatures is set",
+        "rg works": "rg skips an ordinary file",
+        "editor works": "nano stops at its start: Invalid backup directory",
+    }
+    require_matches(notes_of(report_of(slim.derive(settings), status=0)), expected)
+
+
+def test_settings_with_which_rg_and_nano_and_a_push_still_work_get_no_note(slim):
+    settings = """
+        RUN printf '%s\\n' '--glob=!node_modules' --json --type-not=js >/etc/rgrc
+        RUN printf '%s\\n' 'set backupdir /tmp' 'set misspelt' >>/etc/nanorc
+        RUN git config --system push.gpgSign if-asked
+        ENV RIPGREP_CONFIG_PATH=/etc/rgrc
+    """
+    assert not notes_of(report_of(slim.derive(settings), status=0))
 
 
 def test_a_deleted_perl_module_gets_a_note(slim):

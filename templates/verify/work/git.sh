@@ -12,6 +12,7 @@ work_git() {
     check_git_protocols
     check_git_ssh
     check_git_signing
+    check_git_signature_rules
     check_git_tls
     check_git_settings
     check_git_hooks
@@ -133,6 +134,14 @@ check_git_signing() {
     elif [[ $key != /* ]]; then
         note "every $signed is signed, so each user must bring a key"
     fi
+}
+
+# The trial turns these off. push.gpgSign may also be `if-asked`, which is no boolean and harmless.
+check_git_signature_rules() {
+    [[ $(git config --type=bool push.gpgSign 2>/dev/null) != true ]] ||
+        note "push.gpgSign is set, so a push needs a key and a server that takes signed pushes"
+    [[ $(git config --type=bool merge.verifySignatures) != true ]] ||
+        note "merge.verifySignatures is set, so git pulls only commits signed by a trusted key"
 }
 
 check_git_hooks() {

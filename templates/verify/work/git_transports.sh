@@ -44,7 +44,7 @@ check_git_tls() {
         [[ $file != /* || -r $file ]] || note_if_mountable "$name" "$file" "$name names $file, which cannot be read"
     done < <(tls_names sslCert GIT_SSL_CERT && tls_names sslKey GIT_SSL_KEY)
     while read -r name; do
-        checks_certificates "${name%.*}" || continue
+        checks_certificates "$name" || continue
         check_not_empty "$name"
         # The work of ca-certificates reads the file that the variable names.
         [[ $name == GIT_SSL_CAINFO ]] || check_ca "$name" "$(value_of "$name" --type=path)"
@@ -61,7 +61,9 @@ tls_names() {
     fi
 }
 
-# checks_certificates SECTION. If git does not, it reads no CA file.
+# checks_certificates NAME, at the addresses for which NAME holds. If git does not, it reads no CA file.
 checks_certificates() {
-    [[ ! -v GIT_SSL_NO_VERIFY && $(value_of "$(first_set "$1.sslVerify" http.sslVerify)" --type=bool) != false ]]
+    local section=http
+    [[ $1 != *.* ]] || section=${1%.*}
+    [[ ! -v GIT_SSL_NO_VERIFY && $(value_of "$(first_set "$section.sslVerify" http.sslVerify)" --type=bool) != false ]]
 }

@@ -171,8 +171,12 @@ configured_ssh_hosts() {
 work_rg() {
     printf 'hay\nneedle\n' >file
     same 1 rg --no-config --count 'ne+dle' file
+    [[ -e ${RIPGREP_CONFIG_PATH-} ]] || return 0
     # The image's own options may change what matches, but they must be options.
-    [[ ! -e ${RIPGREP_CONFIG_PATH-} ]] || rg needle file >/dev/null || (($? == 1))
+    rg needle file >/dev/null || (($? == 1))
+    # Globs and types apply only to the files that rg finds in a folder.
+    rg --quiet needle . 2>/dev/null ||
+        note "rg skips an ordinary file with the options in $RIPGREP_CONFIG_PATH. A glob there takes no quotes"
 }
 
 work_ps() {
@@ -224,8 +228,12 @@ work_python() {
 
 # An editor needs a person, so this is as far as a check can go.
 work_editor() {
-    local editor
+    local editor complaint
     editor=$(TERM=xterm git var GIT_EDITOR)
     note_obstacle "git's editor" "${editor%% *}"
     editor --version | grep -q . || fail "\`editor\` does not start"
+    [[ $(readlink -f "$(command -v "${editor%% *}")") == /usr/bin/nano ]] || return 0
+    # nano reads its settings first. If they let it go on, it then stops for lack of a terminal.
+    complaint=$(TERM=xterm LC_ALL=C XDG_DATA_HOME=$PWD timeout --signal=KILL 10 nano file 2>&1 >/dev/null | tail -n 1) || true
+    [[ -z $complaint || $complaint =~ stdin|terminal ]] || note "nano stops at its start: $complaint"
 }
