@@ -205,6 +205,32 @@ def test_a_git_setting_that_only_a_later_command_would_show_fails(slim, setting,
     require_failures(image, {"git works": cause})
 
 
+def pip_conf(*lines):
+    return f"RUN printf '%s\\n' '[global]' {' '.join(lines)} >/etc/pip.conf\n"
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        (pip_conf("quiet=1", "target=/opt/py"), "global.target keeps pip from"),
+        (pip_conf("cert=/root/ca.pem") + "ENV PIP_QUIET=2", "global.cert, /root/ca.pem, is in"),
+        (pip_conf("user=true"), "global.user keeps pip from"),
+    ],
+    ids=["quiet", "PIP_QUIET", "user"],
+)
+def test_no_setting_of_pip_hides_a_wrong_one(slim, settings, cause):
+    require_failures(slim.derive(settings), {"pip3 works": cause})
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [pip_conf("quiet=1", "require-virtualenv=true"), pip_conf("user=true") + "ENV PIP_USER=0"],
+    ids=["quiet", "PIP_USER"],
+)
+def test_a_quiet_pip_and_a_setting_that_a_variable_undoes_pass(slim, settings):
+    assert not notes_of(report_of(slim.derive(settings), status=0))
+
+
 def test_an_empty_setting_that_git_takes_for_a_program_or_a_file_fails(slim):
     variables = slim.derive("ARG A\nENV GIT_SSH=$A GIT_EXTERNAL_DIFF=$A GIT_SSL_CAINFO=$A")
     expected = "GIT_SSH is empty.*GIT_EXTERNAL_DIFF is empty.*GIT_SSL_CAINFO is empty"

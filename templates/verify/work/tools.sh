@@ -26,11 +26,7 @@ work_python3() {
 
 work_pip3() {
     local info=probe-1.0.dist-info setting path constraint
-    pip3 config list >settings 2>complaints || fail "$(<complaints)"
-    # If any PIP_ variable is set, pip 25.1 does not list the settings of its files.
-    if grep -q ^:env: settings && ! grep -qv ^:env: settings; then
-        (for setting in "${!PIP_@}"; do [[ $setting == PIP_CONFIG_FILE ]] || unset "$setting"; done && pip3 config list) >>settings 2>/dev/null
-    fi
+    list_pip_settings >settings 2>complaints || fail "$(<complaints)"
     if setting=$(grep -iE -m1 "^(:env:|global|install)\.(user='(1|t|true|y|yes|on)'|(target|prefix|root|python)='[^'])" settings); then
         fault "The setting ${setting%%=*} keeps pip from installing into a venv"
     fi
@@ -81,6 +77,20 @@ sys.exit(not any(glob.glob(f"{folder}/pip-*.whl") for folder in folders))' ||
     fi
     [[ $(venv/bin/python -m probe) == 42 ]] ||
         fail "\`pip install\` installed nothing. Its settings: $(cut -d= -f1 settings | xargs)"
+}
+
+# `pip config` obeys two of the settings that it lists: with `quiet` it prints nothing, and with
+# `user` it reads only the user's file. So both are turned off for it.
+list_pip_settings() {
+    local listed
+    listed=$(PIP_QUIET=0 PIP_USER=0 pip3 config list) || return
+    if [[ -n ${PIP_USER-} ]]; then
+        # The variable outranks each file's `user`.
+        echo ":env:.user='$PIP_USER'"
+        sed -E '/^(:env:\.quiet|[^.]+\.user)=/d' <<<"$listed"
+    else
+        sed -E '/^:env:\.(quiet|user)=/d' <<<"$listed"
+    fi
 }
 
 work_node() {
