@@ -224,10 +224,14 @@ def test_no_setting_of_pip_hides_a_wrong_one(slim, settings, cause):
 
 @pytest.mark.parametrize(
     "settings",
-    [pip_conf("quiet=1", "require-virtualenv=true"), pip_conf("user=true") + "ENV PIP_USER=0"],
-    ids=["quiet", "PIP_USER"],
+    [
+        pip_conf("quiet=1", "require-virtualenv=true"),
+        pip_conf("user=true") + "ENV PIP_USER=0",
+        "ENV PYTHONPATH=/opt/lib: PIP_NO_CACHE_DIR=1",
+    ],
+    ids=["quiet", "PIP_USER", "PYTHONPATH"],
 )
-def test_a_quiet_pip_and_a_setting_that_a_variable_undoes_pass(slim, settings):
+def test_settings_with_which_pip_still_installs_pass(slim, settings):
     assert not notes_of(report_of(slim.derive(settings), status=0))
 
 

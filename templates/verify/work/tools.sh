@@ -60,7 +60,8 @@ sys.exit(not any(glob.glob(f"{folder}/pip-*.whl") for folder in folders))' ||
     printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' >$info/WHEEL
     : >$info/RECORD
     python3 -m zipfile --create probe-1.0-py3-none-any.whl probe.py $info
-    rm probe.py
+    # If PYTHONPATH includes this folder, pip would take these for an installed package.
+    rm -r probe.py $info
     python3 -m venv --without-pip venv
     local install=(install --quiet --no-index --no-compile --disable-pip-version-check ./*.whl)
     if [[ ! -s settings ]]; then
