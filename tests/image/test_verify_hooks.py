@@ -140,6 +140,17 @@ def test_an_enter_hook_that_needs_more_than_a_new_repository_gets_a_note(tmp_pat
     assert notes_of(report_of(image, status=0)) == {"in a repository": note}
 
 
+@pytest.mark.parametrize(
+    ("command", "written"),
+    [("git config pull.rebase true", "config"), ("touch .git/hooks/pre-commit", "hooks")],
+)
+def test_a_hook_that_writes_what_open_mounts_read_only_gets_a_note(tmp_path, command, written):
+    notes = notes_of(report_of(with_enter_hook_for_a_repository(tmp_path, command), status=0))
+    require_matches(
+        notes, {"in a repository": f"^note: a hook writes .git/{written}, which `open`"}
+    )
+
+
 def test_a_wrap_hook_that_lacks_its_program_in_a_repository_fails(wrapped_image, containers_of):
     script = 'set -e; if git log &>/dev/null; then git status | ts >>~/log; fi; exec "$@"'
     image = with_wrap_hook(containers_of(wrapped_image), script)

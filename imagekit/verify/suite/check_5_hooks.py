@@ -184,13 +184,23 @@ def check_the_hooks_in_a_repository(subject: Subject) -> str:
         pytest.skip("the spec has no hooks")
     owner = subject.start(mounts=[Volume(None, contract.WORKSPACE)])
     subject.execute(owner, contract.AS_AGENT, "sh", "-c", _NEW_REPOSITORY)
+    before = _times_of_protected_files(subject, owner)
     outcomes = _run_hooks(subject, f"--volumes-from={owner}")
+    changed = _times_of_protected_files(subject, owner) - before
     if any(outcome.status for outcome in outcomes.values()):
         # Other clauses report a hook that fails without a repository too.
         broken = {hook for hook, outcome in _run_hooks(subject).items() if outcome.status}
         outcomes = {hook: outcome for hook, outcome in outcomes.items() if hook not in broken}
-    notes = (_judge(subject, hook, outcome) for hook, outcome in outcomes.items())
+    notes = [_judge(subject, hook, outcome) for hook, outcome in outcomes.items()]
+    if written := " and ".join(sorted({line.split()[0] for line in changed})):
+        notes.append(f"note: a hook writes {written}, which `open` mounts read-only")
     return "; ".join(filter(None, notes))
+
+
+def _times_of_protected_files(subject: Subject, container: str) -> set[str]:
+    """A line for each: `.git/config` or `.git/hooks`, then the file's name and time of change."""
+    find = ("find", ".git/config", ".git/hooks", "-printf", r"%H %P %C@\n")
+    return set(subject.execute(container, contract.AS_AGENT, *find).stdout.splitlines())
 
 
 def _run_hooks(subject: Subject, *options: str) -> dict[str, _Outcome]:
