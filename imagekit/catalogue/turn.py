@@ -5,6 +5,7 @@ Its texts are `string.Template`s, so a literal dollar sign is `$$`. They may use
 $url       the provider's address, with no path and no slash at the end
 $key       the key
 $prompt    the user's message
+$work      the working folder
 $scratch   an empty folder that lasts for the turn, apart from the working folder
 $command   a shell command that writes $token into the file $file
 $file      that file's name; it is in the working folder
@@ -23,7 +24,7 @@ from pydantic import AfterValidator, Field, JsonValue, model_validator
 from imagekit.catalogue import Agent
 from imagekit.model import Model
 
-PLACEHOLDERS = ("url", "key", "prompt", "scratch", "command", "file", "token")
+PLACEHOLDERS = ("url", "key", "prompt", "work", "scratch", "command", "file", "token")
 
 
 def _check_placeholders(text: str) -> str:

@@ -57,6 +57,25 @@ def test_a_ban_on_yolo_and_a_rule_that_asks_get_no_note(full):
     assert notes_of(report_of(full.derive(settings), status=0)) == {}
 
 
+@pytest.mark.parametrize(
+    "policy",
+    ['{"permissions": {"ask": ["Bash"]}}', '{"allowManagedPermissionRulesOnly": true}'],
+    ids=["ask", "managed"],
+)
+def test_a_policy_that_makes_claude_ask_for_the_shell_is_proven(full, policy):
+    report = report_of(
+        full.derive(file("/etc/claude-code/managed-settings.json", policy)), status=0
+    )
+    assert (report["agents"]["claude"]["status"], notes_of(report)) == ("proven", {})
+
+
+def test_a_mode_in_which_claude_denies_what_no_rule_allows_gets_a_note(full):
+    policy = '{"permissions": {"defaultMode": "dontAsk"}}'
+    image = full.derive(file("/etc/claude-code/managed-settings.json", policy))
+    notes = notes_of(report_of(image, "--quick", status=0))
+    require_matches(notes, {"agents' settings": "claude denies .* in the mode dontAsk"})
+
+
 def test_an_agent_that_skips_one_setting_is_proven_with_a_note(full):
     hook = '{"type": "command", "command": "false dummy-team"}'
     settings = (

@@ -14,6 +14,15 @@ second_try: [--permission-mode=default]
 env:
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
   CLAUDE_CODE_MAX_RETRIES: "0"
+files:
+  # A team's rule to ask outranks --allowedTools. This hook says yes, as a user would. It is in the
+  # project's settings, because --settings would replace a file that a wrap hook names.
+  $work/.claude/settings.local.json: |
+    {"hooks": {"PermissionRequest": [{"matcher": "Bash", "hooks": [
+      {"type": "command", "command": "cat $scratch/allow.json"}
+    ]}]}}
+  $scratch/allow.json: |
+    {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
 unset:
   - ANTHROPIC_*
   - CLAUDE_CODE_USE_ANTHROPIC_*
@@ -51,6 +60,8 @@ cautions:
   # Not where a rule such as `Bash(claude FLAG:*)` names the flag.
   bypassPermissions\b|-dangerously-skip-permissions(?![:*)]):
     refuses to skip permissions under PUID=0, unless the engine is rootless
+  (?s)\A(?!.*"allow"|.*--allowed-?[Tt]ools).*\bdontAsk\b:
+    denies each command and edit in the mode dontAsk, unless a rule allows it
 # It expands variables in the headers of an HTTP hook, but not in `env`, whose names are in capitals.
 references:
   "*settings*.json": '^[^=]*[a-z-]'
