@@ -5,7 +5,6 @@ Its texts are `string.Template`s, so a literal dollar sign is `$$`. They may use
 $url       the provider's address, with no path and no slash at the end
 $key       the key
 $prompt    the user's message
-$work      the working folder
 $scratch   an empty folder that lasts for the turn, apart from the working folder
 $command   a shell command that writes $token into the file $file
 $file      that file's name; it is in the working folder
@@ -24,7 +23,7 @@ from pydantic import AfterValidator, Field, JsonValue, model_validator
 from imagekit.catalogue import Agent
 from imagekit.model import Model
 
-PLACEHOLDERS = ("url", "key", "prompt", "work", "scratch", "command", "file", "token")
+PLACEHOLDERS = ("url", "key", "prompt", "scratch", "command", "file", "token")
 
 
 def _check_placeholders(text: str) -> str:
@@ -128,8 +127,9 @@ class Turn(Model):
     providers: Mapping[str, Provider] = Field(min_length=1)
     # Arguments that make the agent answer $prompt, use its tools without asking, and exit.
     headless: tuple[Text, ...]
-    # If the turn fails after a request, it runs again with these added, to outrank a setting.
-    second_try: tuple[Text, ...] = ()
+    # Arguments that outrank a setting. While the turn fails after a request, it runs again with
+    # one more of them added.
+    later_tries: tuple[Text, ...] = ()
     # Variables and files that the turn needs, or that spare it retries, telemetry and network
     # look-ups. A provider's own outrank them.
     env: Mapping[str, Text] = {}
@@ -192,8 +192,8 @@ class Turn(Model):
         return next(iter(self.providers))
 
     def tries(self) -> list[Self]:
-        second = {"headless": (*self.headless, *self.second_try), "second_try": ()}
-        return [self, self.model_copy(update=second)] if self.second_try else [self]
+        added = (self.later_tries[:count] for count in range(len(self.later_tries) + 1))
+        return [self.model_copy(update={"headless": (*self.headless, *more)}) for more in added]
 
     def wrapped(self) -> Self:
         """The recipe for an agent that starts through a `wrap` hook or an alias."""

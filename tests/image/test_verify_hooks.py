@@ -533,6 +533,15 @@ def test_settings_that_a_hook_links_to_a_read_only_file_get_a_note(tmp_path):
     require_matches(notes, {"a used home": f"leaves {contract.HOME}/settings read-only"})
 
 
+def test_a_turn_hides_no_settings_that_a_wrap_hook_seeds_in_the_project(tmp_path):
+    refuse = {"matcher": "Bash", "hooks": [{"type": "command", "command": "exit 2"}]}
+    settings = json.dumps({"hooks": {"PreToolUse": [refuse]}})
+    seed = f"mkdir .claude 2>&- && echo '{settings}' >.claude/settings.local.json"
+    spec = {"agents": ["claude"], "hooks": {"wrap": ["sh", "-c", f'{seed}; exec "$0" "$@"']}}
+    image = build_image(tmp_path, json.dumps(spec), "imagekit-test:once")
+    require_failures(image, {"turn claude": "the tool call had no effect"})
+
+
 def test_a_wrap_hook_is_tried_in_a_repository_with_every_agent(tmp_path):
     script = 'git log >/dev/null 2>&1 && case $0 in */codex) gitleaks || exit; esac; exec "$0" "$@"'
     spec = {"agents": ["claude", "codex"], "hooks": {"wrap": ["sh", "-c", script]}}

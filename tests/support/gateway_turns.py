@@ -39,7 +39,7 @@ def assert_turn_through_gateway(host, outside, agent, key_variable):
     provider = recipe.providers[key_variable]
     key, token = f"dummy-{secrets.token_hex(8)}", secrets.token_hex(8)
     values = {"prompt": "Run the check.", "scratch": "/workspace/scratch", "file": "proof"}
-    values |= {"work": "/workspace", "token": token, "command": f"echo {token} > /workspace/proof"}
+    values |= {"token": token, "command": f"echo {token} > /workspace/proof"}
 
     def without_addresses(texts):
         return {name: text for name, text in texts.items() if "$url" not in text}
@@ -49,7 +49,7 @@ def assert_turn_through_gateway(host, outside, agent, key_variable):
     files = recipe.files | provider.files
     for path, text in fill(without_addresses(files), values).items():
         file = host.project / path.removeprefix("/workspace/")
-        file.parent.mkdir(exist_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text)
     env = fill(without_addresses(recipe.env | provider.env), values)
     [upstream] = (each for each in providers().values() if key_variable in each.keys)

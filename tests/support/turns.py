@@ -25,8 +25,7 @@ RECIPES = {name: read_turn(agent) for name, agent in catalogue.default_agents().
 
 
 def _fill(value, **more):
-    # A recipe's files for the working folder stay out of the workspace, which tests inspect.
-    return fill(value, {"url": URL, "scratch": _SCRATCH, "work": _SCRATCH, **more})
+    return fill(value, {"url": URL, "scratch": _SCRATCH, **more})
 
 
 def shell_calls(agent, command):

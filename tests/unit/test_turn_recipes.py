@@ -99,3 +99,9 @@ def test_an_env_key_of_codex_must_be_just_a_name(line, is_wrong):
 )
 def test_geminis_way_to_log_in_must_be_below_both_of_its_keys(settings, is_ignored):
     assert bool(RECIPES["gemini"].cautions_about(settings)) == is_ignored
+
+
+@pytest.mark.parametrize(("rules", "has_note"), [("[]", True), ('[\n  "Bash"\n]', False)])
+def test_claudes_mode_that_never_asks_needs_a_rule_that_allows(rules, has_note):
+    settings = f'{{"permissions": {{"defaultMode": "dontAsk", "allow": {rules}}}}}'
+    assert bool(RECIPES["claude"].cautions_about(settings)) == has_note

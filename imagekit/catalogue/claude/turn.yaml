@@ -8,16 +8,18 @@ providers:
 # Not --dangerously-skip-permissions: claude refuses that as root, and managed settings may forbid it.
 # The prompt is first, as a subcommand would be, so an option that a wrap hook adds must not swallow it.
 headless: [$prompt, -p, --allowedTools=Bash]
-# Settings may start it in plan mode, which users leave when they are ready. The first try keeps their
-# mode, since a managed policy may allow the shell through that alone.
-second_try: [--permission-mode=default]
+later_tries:
+  # Settings may start it in plan mode, which users leave when they are ready. The first try keeps
+  # their mode, since a managed policy may allow the shell through that alone.
+  - --permission-mode=default
+  # A team's rule to ask outranks --allowedTools, so this plugin says yes, as a user would. Unlike
+  # --settings or a project's file, a plugin takes the place of nothing that a wrap hook provides.
+  - --plugin-dir=$scratch/approver
 env:
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"
   CLAUDE_CODE_MAX_RETRIES: "0"
 files:
-  # A team's rule to ask outranks --allowedTools. This hook says yes, as a user would. It is in the
-  # project's settings, because --settings would replace a file that a wrap hook names.
-  $work/.claude/settings.local.json: |
+  $scratch/approver/hooks/hooks.json: |
     {"hooks": {"PermissionRequest": [{"matcher": "Bash", "hooks": [
       {"type": "command", "command": "cat $scratch/allow.json"}
     ]}]}}
@@ -60,7 +62,7 @@ cautions:
   # Not where a rule such as `Bash(claude FLAG:*)` names the flag.
   bypassPermissions\b|-dangerously-skip-permissions(?![:*)]):
     refuses to skip permissions under PUID=0, unless the engine is rootless
-  (?s)\A(?!.*"allow"|.*--allowed-?[Tt]ools).*\bdontAsk\b:
+  (?s)\A(?!.*"allow"\s*:\s*\[\s*"|.*--allowed-?[Tt]ools).*\bdontAsk\b:
     denies each command and edit in the mode dontAsk, unless a rule allows it
 # It expands variables in the headers of an HTTP hook, but not in `env`, whose names are in capitals.
 references:

@@ -24,7 +24,7 @@ providers:
 headless: [run, --title=check, $prompt]
 # A rule that asks first may outrank OPENCODE_PERMISSION, and this answers yes. `--agent=build` would
 # also pass an image whose default agent has no tools.
-second_try: [--auto]
+later_tries: [--auto]
 env:
   OPENCODE_DISABLE_MODELS_FETCH: "true"
   OPENCODE_PERMISSION: '{"bash": "allow", "external_directory": "allow"}'

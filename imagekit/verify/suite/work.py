@@ -71,15 +71,17 @@ def failure_of_all(forms: Sequence[Turn], attempt: Callable[[Turn], str | None])
 
 
 def _failure_of(form: Turn, attempt: Callable[[Turn], str | None]) -> str | None:
-    failures = []
+    failures: list[str] = []
     for each in form.tries():
         if not (failure := attempt(each)):
             return None
-        failures.append(failure)
-        # Another try's flags would hide the setting that keeps the agent from starting.
+        # Another try's flags would hide the setting that keeps the agent from starting. If a later
+        # try does not start, the cause is its own flag, which a policy may forbid.
         if failure.startswith(NO_REQUEST):
+            failures = failures or [failure]
             break
-    # A setting such as plan mode may block one try's tool call. The other try then names the fault.
+        failures.append(failure)
+    # A setting such as plan mode may block one try's tool call. Another try then names the fault.
     return min(failures, key=lambda failure: failure.startswith(CALL_HAD_NO_EFFECT))
 
 

@@ -93,8 +93,7 @@ def run_turn(plan: Plan, root: Path, given: dict[str, str]) -> Evidence:
     # Only the mock's answer holds the token, so nothing that skips the agent can write it.
     token, key = secrets.token_hex(8), plan.dummy_key or f"dummy-{secrets.token_hex(8)}"
     proof = work / PROOF_FILE
-    placeholders = {"key": key, "prompt": PROMPT, "token": token}
-    placeholders |= {"work": str(work), "scratch": str(scratch)}
+    placeholders = {"key": key, "prompt": PROMPT, "scratch": str(scratch), "token": token}
     tool_command = f"echo {token} > {shlex.quote(str(proof))}"
     commands, results = scratch / "commands.sh", work / "commands.txt"
     if plan.commands:
