@@ -227,9 +227,10 @@ def test_no_setting_of_pip_hides_a_wrong_one(slim, settings, cause):
     [
         pip_conf("quiet=1", "require-virtualenv=true"),
         pip_conf("user=true") + "ENV PIP_USER=0",
+        pip_conf("user=true", "'[install]'", "user=false"),
         "ENV PYTHONPATH=/opt/lib: PIP_NO_CACHE_DIR=1",
     ],
-    ids=["quiet", "PIP_USER", "PYTHONPATH"],
+    ids=["quiet", "PIP_USER", "section", "PYTHONPATH"],
 )
 def test_settings_with_which_pip_still_installs_pass(slim, settings):
     assert not notes_of(report_of(slim.derive(settings), status=0))
@@ -254,6 +255,17 @@ def test_an_empty_pinned_key_fails_and_a_variable_for_every_host_is_named_once(s
     expected = {"git works": "example.pinnedPubkey is empty.*http.pinnedPubkey is empty"}
     failed = require_failures(slim.derive(settings), expected)
     assert failed["git works"].count("GIT_SSL_CERT is empty") == 1
+
+
+def test_a_setting_that_git_refuses_for_one_address_fails(slim):
+    settings = """
+        RUN git config --system http.https://git.example.sslBackend schannel && \\
+            git config --system 'http.https://*.team.example/.sslVerify' flase
+    """
+    expected = (
+        r"flase.*cannot use https://\*.team.example/.*schannel.*cannot use https://git.example"
+    )
+    require_failures(slim.derive(settings), {"git works": expected})
 
 
 def test_an_empty_setting_that_git_ignores_passes(slim):

@@ -4,9 +4,9 @@
 work_git() {
     same 42 git -c probe.value=42 config probe.value
     # Settings that are included only for some repositories are meant for those in the workspace.
-    if git config --get-regexp '^includeif\.' >/dev/null && [[ -w /workspace ]]; then
+    if command git config --get-regexp '^includeif\.' >/dev/null && [[ -w /workspace ]]; then
         cd "$(mktemp --directory --tmpdir=/workspace)" || return
-        git init --quiet
+        command git init --quiet
     fi
     check_git_programs
     check_git_protocols
@@ -43,8 +43,7 @@ work_git() {
     echo 43 >second/file
     try_git_hooks "${options[@]}" -C second commit --quiet --all --message 'chore: change a file'
     try_git_hooks "${options[@]}" -C second push --quiet ../first HEAD:refs/heads/hooked
-    # This loads the helper's libraries and reads its settings. It makes no connection.
-    [[ $(printf 'capabilities\n\n' | git remote-https origin https://localhost/) == *fetch* ]] || fault "git cannot use https"
+    try_git_https
 }
 
 check_git_settings() {

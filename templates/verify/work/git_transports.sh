@@ -34,6 +34,20 @@ check_git_ssh() {
     if [[ $complaint == *"No such file"* ]]; then note "$complaint"; else fault "$complaint"; fi
 }
 
+try_git_https() {
+    local address
+    https_helper_starts https://localhost/ || { fault "git cannot use https" && return 0; }
+    while read -r address; do
+        # A * in the address stands for any one part of a host's name.
+        https_helper_starts "${address//\*/x}" || fault "git cannot use $address"
+    done < <(git config --name-only --get-regexp '^http\.https?://[^@]*$' | sed 's/^http\.//; s/\.[^.]*$//' | sort --unique)
+}
+
+# https_helper_starts ADDRESS. This loads its libraries and reads its settings. It makes no connection.
+https_helper_starts() {
+    [[ $(printf 'capabilities\n\n' | git remote-https origin "$1") == *fetch* ]]
+}
+
 check_git_tls() {
     local name file
     while read -r name; do

@@ -85,8 +85,9 @@ sys.exit(not any(glob.glob(f"{folder}/pip-*.whl") for folder in folders))' ||
 list_pip_settings() {
     local listed
     listed=$(PIP_QUIET=0 PIP_USER=0 pip3 config list) || return
+    # The variable outranks each file's `user`, and the section [install] outranks [global].
+    if grep -q '^install\.user=' <<<"$listed"; then listed=$(sed '/^global\.user=/d' <<<"$listed"); fi
     if [[ -n ${PIP_USER-} ]]; then
-        # The variable outranks each file's `user`.
         echo ":env:.user='$PIP_USER'"
         sed -E '/^(:env:\.quiet|[^.]+\.user)=/d' <<<"$listed"
     else
