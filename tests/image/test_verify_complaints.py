@@ -69,6 +69,12 @@ def test_a_policy_that_makes_claude_ask_for_the_shell_is_proven(full, policy):
     assert (report["agents"]["claude"]["status"], notes_of(report)) == ("proven", {})
 
 
+def test_a_failed_turn_names_the_policy_that_kept_it_from_saying_yes(full):
+    policy = '{"permissions": {"ask": ["Bash"]}, "disableSideloadFlags": true}'
+    image = full.derive(file("/etc/claude-code/managed-settings.json", policy))
+    require_failures(image, {"turn claude": "(?s)had no effect.*disableSideloadFlags"})
+
+
 def test_a_mode_in_which_claude_denies_what_no_rule_allows_gets_a_note(full):
     policy = '{"permissions": {"defaultMode": "dontAsk"}}'
     image = full.derive(file("/etc/claude-code/managed-settings.json", policy))

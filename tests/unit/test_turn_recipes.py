@@ -101,7 +101,10 @@ def test_geminis_way_to_log_in_must_be_below_both_of_its_keys(settings, is_ignor
     assert bool(RECIPES["gemini"].cautions_about(settings)) == is_ignored
 
 
-@pytest.mark.parametrize(("rules", "has_note"), [("[]", True), ('[\n  "Bash"\n]', False)])
+@pytest.mark.parametrize(
+    ("rules", "has_note"),
+    [("[]", True), ('[\n  "Bash"\n], "ask": []', False), ('["Bash"], "ask": ["Bash"]', True)],
+)
 def test_claudes_mode_that_never_asks_needs_a_rule_that_allows(rules, has_note):
     settings = f'{{"permissions": {{"defaultMode": "dontAsk", "allow": {rules}}}}}'
     assert bool(RECIPES["claude"].cautions_about(settings)) == has_note

@@ -64,6 +64,8 @@ cautions:
     refuses to skip permissions under PUID=0, unless the engine is rootless
   (?s)\A(?!.*"allow"\s*:\s*\[\s*"|.*--allowed-?[Tt]ools).*\bdontAsk\b:
     denies each command and edit in the mode dontAsk, unless a rule allows it
+  (?s)\A(?=.*"ask"\s*:\s*\[\s*").*\bdontAsk\b:
+    denies, in the mode dontAsk, whatever a rule tells it to ask about
 # It expands variables in the headers of an HTTP hook, but not in `env`, whose names are in capitals.
 references:
   "*settings*.json": '^[^=]*[a-z-]'

@@ -72,17 +72,20 @@ def failure_of_all(forms: Sequence[Turn], attempt: Callable[[Turn], str | None])
 
 def _failure_of(form: Turn, attempt: Callable[[Turn], str | None]) -> str | None:
     failures: list[str] = []
+    refusal = ""
     for each in form.tries():
         if not (failure := attempt(each)):
             return None
-        # Another try's flags would hide the setting that keeps the agent from starting. If a later
-        # try does not start, the cause is its own flag, which a policy may forbid.
+        # Another try's flags would hide the setting that keeps the agent from starting.
+        if failure.startswith(NO_REQUEST) and not failures:
+            return failure
+        # A later try's own flag may be what a policy forbids, so this is not the main cause.
         if failure.startswith(NO_REQUEST):
-            failures = failures or [failure]
+            refusal = f"\nIn a try with one more flag, {failure}"
             break
         failures.append(failure)
     # A setting such as plan mode may block one try's tool call. Another try then names the fault.
-    return min(failures, key=lambda failure: failure.startswith(CALL_HAD_NO_EFFECT))
+    return min(failures, key=lambda failure: failure.startswith(CALL_HAD_NO_EFFECT)) + refusal
 
 
 def _forms_of(subject: Subject, agent: str, recipe: Turn) -> list[Turn]:
