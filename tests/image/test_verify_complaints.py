@@ -275,7 +275,8 @@ def test_an_address_to_which_an_agent_adds_a_second_version_gets_a_note(full):
 )
 def test_a_pythonpath_through_which_a_project_reaches_aider_gets_a_note(full, path, has_note):
     notes = notes_of(report_of(full.derive(f"ENV PYTHONPATH={path}"), "--quick", status=0))
-    require_matches(notes, {"variables": "^note: aider .* PYTHONPATH"} if has_note else {})
+    note = "^note: aider may import a project's module .* PYTHONPATH includes the project$"
+    require_matches(notes, {"variables": note} if has_note else {})
 
 
 def test_a_turn_fails_if_claude_refuses_its_place_at_foundry(full):

@@ -10,6 +10,7 @@ from imagekit.catalogue.turn import read_turn
 from imagekit.verify.turn.driver import fill
 from imagekit.verify.turn.mock_provider import Script
 from tests.support.launching import Host
+from tests.support.repositories import write
 
 # What each protocol adds to the provider's address. The mock would answer at any path that ends so.
 PATHS = {
@@ -47,10 +48,8 @@ def assert_turn_through_gateway(host, outside, agent, key_variable):
     (host.project / "scratch").mkdir(exist_ok=True)
     (host.project / "proof").unlink(missing_ok=True)
     files = recipe.files | provider.files
-    for path, text in fill(without_addresses(files), values).items():
-        file = host.project / path.removeprefix("/workspace/")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text)
+    filled = fill(without_addresses(files), values)
+    write(host.project, {path.removeprefix("/workspace/"): text for path, text in filled.items()})
     env = fill(without_addresses(recipe.env | provider.env), values)
     [upstream] = (each for each in providers().values() if key_variable in each.keys)
     if not upstream.url:

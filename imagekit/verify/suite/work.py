@@ -76,11 +76,11 @@ def _failure_of(form: Turn, attempt: Callable[[Turn], str | None]) -> str | None
     for each in form.tries():
         if not (failure := attempt(each)):
             return None
-        # Another try's flags would hide the setting that keeps the agent from starting.
-        if failure.startswith(NO_REQUEST) and not failures:
-            return failure
-        # A later try's own flag may be what a policy forbids, so this is not the main cause.
         if failure.startswith(NO_REQUEST):
+            # Another try's flags would hide the setting that keeps the agent from starting.
+            if not failures:
+                return failure
+            # A later try's own flag may be what a policy forbids, so this is not the main cause.
             refusal = f"\nIn a try with one more flag, {failure}"
             break
         failures.append(failure)

@@ -238,7 +238,7 @@ work_python() {
     same 3 python -c 'import sys; print(sys.version_info.major)'
 }
 
-# An editor needs a person, so this is as far as a check can go.
+# An editor needs a person, so only its start is checked.
 work_editor() {
     local editor complaint
     editor=$(TERM=xterm git var GIT_EDITOR)
