@@ -268,6 +268,19 @@ def test_a_setting_that_git_refuses_for_one_address_fails(slim):
     require_failures(slim.derive(settings), {"git works": expected})
 
 
+def test_a_setting_that_makes_git_ask_for_a_password_passes(slim):
+    settings = """
+        RUN git config --system http.https://a.example.sslCert '~/client.pem' && \\
+            git config --system http.https://a.example.sslCertPasswordProtected true && \\
+            git config --system http.https://b.example.proactiveAuth basic && \\
+            git config --system credential.helper store && \\
+            git config --system credential.interactive false
+        ENV HTTPS_PROXY=http://builder@proxy.example:3128
+    """
+    notes = notes_of(report_of(slim.derive(settings), status=0))
+    require_matches(notes, {"git works": "client.pem", "variables": "HTTPS_PROXY"})
+
+
 def test_an_empty_setting_that_git_ignores_passes(slim):
     settings = """
         ENV GIT_SSH="" GIT_ASKPASS="" GIT_SSL_CAPATH="" SSL_CERT_FILE="" CURL_CA_BUNDLE=""

@@ -45,7 +45,9 @@ try_git_https() {
 
 # https_helper_starts ADDRESS. This loads its libraries and reads its settings. It makes no connection.
 https_helper_starts() {
-    [[ $(printf 'capabilities\n\n' | git remote-https origin "$1") == *fetch* ]]
+    # git asks for the password of a proxy or a client certificate at once, and nobody is here to type it.
+    local login=(-c credential.helper= -c 'credential.helper=!echo username=x; echo password=x; :')
+    [[ $(printf 'capabilities\n\n' | git "${login[@]}" remote-https origin "$1") == *fetch* ]]
 }
 
 check_git_tls() {
