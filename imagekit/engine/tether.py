@@ -24,6 +24,7 @@ ANNOUNCE = ("/bin/sh", "-c", f'echo {_READY}; exec "$@"', "sh")
 class Tethered:
     def __init__(self, engine: Engine, container: Container, name: str, *options: str) -> None:
         self.name = name
+        self._engine = engine
         # A file, not a pipe: nobody reads it while the container runs, and a pipe would fill up.
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - it lasts as long as this process
         command = [engine.program, "run", "--rm", "--interactive", f"--name={name}", *options]
@@ -50,11 +51,19 @@ class Tethered:
             self._client.stdin.close()
 
     def status(self, wait_seconds: float = 0) -> int | None:
-        """The container's exit status, or None if it still runs."""
+        """The container's exit status, or None until it has ended and been removed."""
         try:
             return self._client.wait(wait_seconds)
         except subprocess.TimeoutExpired:
             return None
+
+    def status_if_ended(self, removal_seconds: float) -> int | None:
+        """Like `status`, but a container that has ended gets time for its removal.
+
+        A busy engine can put that off for over a minute, as when it deletes build cache.
+        """
+        state = self._engine.attempt("inspect", "--format={{.State.Running}}", self.name)
+        return self.status(0 if state.stdout.strip() == "true" else removal_seconds)
 
     def stderr(self) -> str:
         return os.pread(self._stderr.fileno(), 1_000_000, 0).decode(errors="replace")

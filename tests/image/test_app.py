@@ -13,6 +13,7 @@ import requests
 from tests.support.commands import ROOT, build_image, docker, imagekit, write_script
 from tests.support.downloads import HOST_NETWORK, serve_folder
 from tests.support.registry import free_port
+from tests.support.verifying import with_slow_removal
 
 SPAWNER = ROOT / "tests/support/spawner.py"
 WANTS_A_KEY = "#!/bin/sh\necho warning: No module named uvloop; echo Set TOKEN; exit 1\n"
@@ -130,6 +131,14 @@ def test_verify_passes_an_app_that_wants_a_key_but_not_one_that_cannot_load(
     no_interpreter = containers_of(image).derive("RUN sed -i 1s/sh/absent/ /usr/local/lib/app/*")
     table = imagekit("verify", no_interpreter, status=1).stdout
     assert re.search(r"FAIL +app +spawner: expected it to start, found status 127", table)
+
+
+@pytest.mark.slow
+def test_a_slow_removal_does_not_hide_that_the_app_ended(tmp_path):
+    (tmp_path / "spawner").write_text(f"{SERVE} & sleep 8")
+    image = build_image(tmp_path, slim_spec(path="spawner", offline=True), "imagekit-test:app")
+    table = imagekit("verify", image, env=with_slow_removal(tmp_path), status=1).stdout
+    assert re.search("FAIL +app .*ends with status 0 soon after it became healthy", table)
 
 
 @pytest.mark.slow

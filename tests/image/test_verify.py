@@ -10,7 +10,7 @@ from imagekit import catalogue, contract
 from imagekit.lock.shipped import shipped_lock
 from tests.support.commands import IMAGEKIT, docker, imagekit, write_script
 from tests.support.containers import wait_until
-from tests.support.verifying import failures, require_failures
+from tests.support.verifying import failures, require_failures, with_slow_removal
 
 
 def test_the_default_image_passes_with_its_five_agents(full_image, tmp_path):
@@ -114,6 +114,12 @@ def test_the_clients_warnings_are_not_the_images(slim_image, tmp_path):
     write_script(tmp_path / "docker", client)
     env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     assert "FAIL" not in imagekit("verify", slim_image, env=env).stdout
+
+
+@pytest.mark.slow
+def test_a_slow_removal_is_not_taken_for_a_kill(slim_image, tmp_path):
+    table = imagekit("verify", slim_image, env=with_slow_removal(tmp_path)).stdout
+    assert ["ok", "stop"] in [line.split() for line in table.splitlines()]
 
 
 def test_its_containers_end_when_it_is_killed(slim):

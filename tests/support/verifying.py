@@ -1,10 +1,12 @@
 """Damages for an image, and what `verify` reports of it."""
 
 import json
+import os
 import re
+import shutil
 
 from imagekit import contract
-from tests.support.commands import imagekit
+from tests.support.commands import imagekit, write_script
 
 KIT = contract.KIT_FOLDER
 CA_STORE = "/etc/ssl/certs/ca-certificates.crt"
@@ -15,6 +17,20 @@ def hollow(*names, status=0):
     """Hides programs behind ones that do nothing."""
     write = f"rm -f $name; printf '#!/bin/sh\\nexit {status}' >$name; chmod +x $name"
     return f"RUN cd /usr/local/bin; for name in {' '.join(names)}; do {write}; done"
+
+
+def with_slow_removal(folder):
+    """Variables for a client whose tethered `run --rm` ends long after its container does.
+
+    An engine that is deleting build cache can put off a container's removal for over a minute.
+    """
+    client = f"""#!/bin/sh
+        {shutil.which("docker")} "$@"; status=$?
+        case "$*" in "run --rm --interactive --name="*) sleep 40; esac
+        exit $status
+    """
+    write_script(folder / "docker", client)
+    return {"PATH": f"{folder}:{os.environ['PATH']}"}
 
 
 def report_of(image, *options, status):

@@ -19,7 +19,7 @@ from imagekit.verify.suite.failures import (
 )
 from imagekit.verify.suite.launcher import start_command
 from imagekit.verify.suite.settings import variables_of
-from imagekit.verify.suite.subject import Subject
+from imagekit.verify.suite.subject import TIME_LIMIT, Subject
 
 _WHO = "id -un; id -u; id -g"
 _WRITE_HOME = 'echo "$HOME"; touch "$HOME/probe"'
@@ -246,11 +246,13 @@ def check_exec_forwards_a_signal(subject: Subject) -> None:
 @pytest.mark.clause("stop")
 def check_the_command_hears_a_stop(subject: Subject) -> str:
     container = subject.start_idle(hardening=Hardening())
-    subject.engine.attempt("stop", "-t", str(_STOP_SECONDS), container.name)
-    status = container.status(wait_seconds=_STOP_SECONDS)
+    stop = subject.engine.attempt("stop", "-t", str(_STOP_SECONDS), container.name)
+    status = container.status_if_ended(float(TIME_LIMIT))
+    if status is None:
+        fail("the engine", "it to stop and remove the container", describe(stop))
     if re.search(r"the exit hook failed with status 12[67]", container.stderr()):
         fail("the exit hook", "a program that can run", container.stderr())
-    if status not in (KILLED, None):
+    if status != KILLED:
         failure = re.search(r"the exit hook failed with status \d+", container.stderr())
         return f"note: {failure[0]}" if failure else ""
     stop_signal = subject.inspected["Config"].get("StopSignal") or "SIGTERM"

@@ -44,7 +44,8 @@ def check_the_app_starts(subject: Subject) -> str:
     watch_until = time.monotonic() + _SECONDS
     complaint = _wait_until_healthy(subject, app, seconds)
     # It may answer once and then end, as a script does that starts a server in the background.
-    status = app.status(wait_seconds=max(watch_until - time.monotonic(), 0))
+    app.status(wait_seconds=max(watch_until - time.monotonic(), 0))
+    status = app.status_if_ended(float(TIME_LIMIT))
     output = app.stderr().strip()
     if status in DID_NOT_START or (status and LOAD_ERROR.search(_WARNING.sub("", output))):
         fail(program, "it to start", f"status {status}: {output}")
