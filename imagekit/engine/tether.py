@@ -60,7 +60,8 @@ class Tethered:
     def status_if_ended(self, removal_seconds: float) -> int | None:
         """Like `status`, but a container that has ended gets time for its removal.
 
-        A busy engine can put that off for over a minute, as when it deletes build cache.
+        A busy engine can delay the removal for over a minute. If `inspect` fails, the container
+        counts as ended, since it may be gone already.
         """
         state = self._engine.attempt("inspect", "--format={{.State.Running}}", self.name)
         return self.status(0 if state.stdout.strip() == "true" else removal_seconds)

@@ -13,7 +13,7 @@ import requests
 from tests.support.commands import ROOT, build_image, docker, imagekit, write_script
 from tests.support.downloads import HOST_NETWORK, serve_folder
 from tests.support.registry import free_port
-from tests.support.verifying import with_slow_removal
+from tests.support.verifying import with_late_answer, with_slow_removal
 
 SPAWNER = ROOT / "tests/support/spawner.py"
 WANTS_A_KEY = "#!/bin/sh\necho warning: No module named uvloop; echo Set TOKEN; exit 1\n"
@@ -139,6 +139,14 @@ def test_a_slow_removal_does_not_hide_that_the_app_ended(tmp_path):
     image = build_image(tmp_path, slim_spec(path="spawner", offline=True), "imagekit-test:app")
     table = imagekit("verify", image, env=with_slow_removal(tmp_path), status=1).stdout
     assert re.search("FAIL +app .*ends with status 0 soon after it became healthy", table)
+
+
+@pytest.mark.slow
+def test_the_app_outlasts_a_late_answer_of_the_engine(tmp_path):
+    (tmp_path / "spawner").write_text(SERVE)
+    image = build_image(tmp_path, slim_spec(path="spawner"), "imagekit-test:app")
+    table = imagekit("verify", image, env=with_late_answer(tmp_path, "inspect --format", 60)).stdout
+    assert re.search("ok +app +healthy", table)
 
 
 @pytest.mark.slow

@@ -19,18 +19,20 @@ def hollow(*names, status=0):
     return f"RUN cd /usr/local/bin; for name in {' '.join(names)}; do {write}; done"
 
 
-def with_slow_removal(folder):
-    """Variables for a client whose tethered `run --rm` ends long after its container does.
-
-    An engine that is deleting build cache can put off a container's removal for over a minute.
-    """
+def with_late_answer(folder, command, seconds):
+    """Variables for a client that ends late if its arguments start with `command`."""
     client = f"""#!/bin/sh
         {shutil.which("docker")} "$@"; status=$?
-        case "$*" in "run --rm --interactive --name="*) sleep 40; esac
+        case "$*" in "{command}"*) sleep {seconds}; esac
         exit $status
     """
     write_script(folder / "docker", client)
     return {"PATH": f"{folder}:{os.environ['PATH']}"}
+
+
+def with_slow_removal(folder):
+    """An engine that is deleting build cache can delay a container's removal for over a minute."""
+    return with_late_answer(folder, "run --rm --interactive --name=", 40)
 
 
 def report_of(image, *options, status):

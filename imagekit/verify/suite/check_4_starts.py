@@ -247,9 +247,11 @@ def check_exec_forwards_a_signal(subject: Subject) -> None:
 def check_the_command_hears_a_stop(subject: Subject) -> str:
     container = subject.start_idle(hardening=Hardening())
     stop = subject.engine.attempt("stop", "-t", str(_STOP_SECONDS), container.name)
-    status = container.status_if_ended(float(TIME_LIMIT))
+    # The status comes only with the container's removal, which a busy engine delays.
+    status = container.status(wait_seconds=float(TIME_LIMIT))
     if status is None:
-        fail("the engine", "it to stop and remove the container", describe(stop))
+        found = f"that it is still there after {TIME_LIMIT} seconds. {stop.stderr}"
+        fail("the engine", "it to stop and remove the container", found)
     if re.search(r"the exit hook failed with status 12[67]", container.stderr()):
         fail("the exit hook", "a program that can run", container.stderr())
     if status != KILLED:

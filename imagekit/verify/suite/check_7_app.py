@@ -44,6 +44,7 @@ def check_the_app_starts(subject: Subject) -> str:
     watch_until = time.monotonic() + _SECONDS
     complaint = _wait_until_healthy(subject, app, seconds)
     # It may answer once and then end, as a script does that starts a server in the background.
+    # So it is watched for the rest of its time before it is judged.
     app.status(wait_seconds=max(watch_until - time.monotonic(), 0))
     status = app.status_if_ended(float(TIME_LIMIT))
     output = app.stderr().strip()
@@ -67,9 +68,11 @@ def check_the_app_starts(subject: Subject) -> str:
 
 
 def _start(subject: Subject, seconds: float) -> Tethered:
-    # It does not read stdin, so `timeout` ends it if nothing else does. Nobody reads its stdout,
-    # which would fill up and stop it.
-    command = ["sh", "-c", 'exec timeout "$@" >&2', "sh", str(4 * seconds)]
+    # It does not read stdin, so `timeout` ends it if nothing else does. That must not happen while
+    # a busy engine holds up the check, or the app would get the blame.
+    lifetime = 4 * seconds + float(TIME_LIMIT)
+    # Nobody reads its stdout, which would fill up and stop it.
+    command = ["sh", "-c", 'exec timeout "$@" >&2', "sh", str(lifetime)]
     command += subject.inspected["Config"].get("Cmd") or ()
     app = subject.tether(subject.container(*ANNOUNCE, *command, **subject.as_in_compose))
     # On a busy machine the container's own start could use up the app's time.
