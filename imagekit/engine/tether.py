@@ -60,11 +60,10 @@ class Tethered:
     def status_if_ended(self, removal_seconds: float) -> int | None:
         """Like `status`, but a container that has ended gets time for its removal.
 
-        A busy engine can delay the removal for over a minute. If `inspect` fails, the container
-        counts as ended, since it may be gone already.
+        A busy engine can delay the removal for over a minute.
         """
-        state = self._engine.attempt("inspect", "--format={{.State.Running}}", self.name)
-        return self.status(0 if state.stdout.strip() == "true" else removal_seconds)
+        container = self._engine.container(self.name)
+        return self.status(0 if container and container.running else removal_seconds)
 
     def stderr(self) -> str:
         return os.pread(self._stderr.fileno(), 1_000_000, 0).decode(errors="replace")

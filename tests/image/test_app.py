@@ -12,8 +12,8 @@ import requests
 
 from tests.support.commands import ROOT, build_image, docker, imagekit, write_script
 from tests.support.downloads import HOST_NETWORK, serve_folder
+from tests.support.interleaving import docker_with, with_slow_removal
 from tests.support.registry import free_port
-from tests.support.verifying import with_late_answer, with_slow_removal
 
 SPAWNER = ROOT / "tests/support/spawner.py"
 WANTS_A_KEY = "#!/bin/sh\necho warning: No module named uvloop; echo Set TOKEN; exit 1\n"
@@ -145,7 +145,8 @@ def test_a_slow_removal_does_not_hide_that_the_app_ended(tmp_path):
 def test_the_app_outlasts_a_late_answer_of_the_engine(tmp_path):
     (tmp_path / "spawner").write_text(SERVE)
     image = build_image(tmp_path, slim_spec(path="spawner"), "imagekit-test:app")
-    table = imagekit("verify", image, env=with_late_answer(tmp_path, "inspect --format", 60)).stdout
+    env = docker_with(tmp_path, "container inspect", after="sleep 60")
+    table = imagekit("verify", image, env=env).stdout
     assert re.search("ok +app +healthy", table)
 
 

@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 import subprocess
 from xml.etree import ElementTree
@@ -8,9 +7,10 @@ import pytest
 
 from imagekit import catalogue, contract
 from imagekit.lock.shipped import shipped_lock
-from tests.support.commands import IMAGEKIT, docker, imagekit, write_script
+from tests.support.commands import IMAGEKIT, docker, imagekit
 from tests.support.containers import wait_until
-from tests.support.verifying import failures, require_failures, with_slow_removal
+from tests.support.interleaving import docker_with, with_slow_removal
+from tests.support.verifying import failures, require_failures
 
 
 def test_the_default_image_passes_with_its_five_agents(full_image, tmp_path):
@@ -107,12 +107,7 @@ def test_the_images_own_platform_is_used(slim_image):
 def test_the_clients_warnings_are_not_the_images(slim_image, tmp_path):
     """As on an arm64 engine, where the client warns of an amd64 image with every start."""
     warning = "WARNING: The requested image's platform does not match the detected host platform"
-    client = f"""#!/bin/sh
-        [ $1 != run ] || echo "{warning}" >&2
-        exec {shutil.which("docker")} "$@"
-    """
-    write_script(tmp_path / "docker", client)
-    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    env = docker_with(tmp_path, "run", before=f'echo "{warning}"')
     assert "FAIL" not in imagekit("verify", slim_image, env=env).stdout
 
 

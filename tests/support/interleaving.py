@@ -24,6 +24,11 @@ def docker_with(folder, subcommand, before=":", after=":"):
     return {"PATH": f"{write_script(folder / 'bin/docker', script).parent}:{os.environ['PATH']}"}
 
 
+def with_slow_removal(folder):
+    """Variables with which a tethered container's client ends late, as on a busy engine."""
+    return docker_with(folder, "run --rm --interactive --name=", after="sleep 40")
+
+
 @contextmanager
 def in_background(*arguments, cwd, env=None):
     """imagekit in a process group of its own, as a shell's job is."""

@@ -1,12 +1,10 @@
 """Damages for an image, and what `verify` reports of it."""
 
 import json
-import os
 import re
-import shutil
 
 from imagekit import contract
-from tests.support.commands import imagekit, write_script
+from tests.support.commands import imagekit
 
 KIT = contract.KIT_FOLDER
 CA_STORE = "/etc/ssl/certs/ca-certificates.crt"
@@ -17,22 +15,6 @@ def hollow(*names, status=0):
     """Hides programs behind ones that do nothing."""
     write = f"rm -f $name; printf '#!/bin/sh\\nexit {status}' >$name; chmod +x $name"
     return f"RUN cd /usr/local/bin; for name in {' '.join(names)}; do {write}; done"
-
-
-def with_late_answer(folder, command, seconds):
-    """Variables for a client that ends late if its arguments start with `command`."""
-    client = f"""#!/bin/sh
-        {shutil.which("docker")} "$@"; status=$?
-        case "$*" in "{command}"*) sleep {seconds}; esac
-        exit $status
-    """
-    write_script(folder / "docker", client)
-    return {"PATH": f"{folder}:{os.environ['PATH']}"}
-
-
-def with_slow_removal(folder):
-    """An engine that is deleting build cache can delay a container's removal for over a minute."""
-    return with_late_answer(folder, "run --rm --interactive --name=", 40)
 
 
 def report_of(image, *options, status):
